@@ -1,0 +1,126 @@
+"""A task in steps: every trial that it can produce, how likely each is, and the gaps between."""
+
+import itertools
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Trial(NamedTuple):
+    spans: tuple[tuple[int, int, int], ...]  # cue, first step on, first step off
+    rewards: tuple[tuple[int, float], ...]  # step, size
+    length: int  # an omitted reward's step still counts
+
+    def draw(self, cs: NDArray[Any], us: NDArray[Any], start: int = 0) -> None:
+        """Write the trial into cs [step, cue] and us [step]."""
+        for cue, on, off in self.spans:
+            cs[start + on : start + off, cue] = 1
+        for step, size in self.rewards:
+            us[start + step] = size
+
+
+def make_trial(spans: Any, rewards: Any, length: int = 1) -> Trial:
+    """A trial ends when its cues and rewards are all over."""
+    ends = [length, *(off for _, _, off in spans), *(step + 1 for step, _ in rewards)]
+    return Trial(tuple(span for span in spans if span[2] > span[1]), tuple(rewards), max(ends))
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    cues: tuple[str, ...]
+    trials: tuple[Trial, ...]
+    probabilities: tuple[float, ...]
+    shortest_gap: int
+    gap_probabilities: tuple[float, ...]  # of the shortest gap, and of each step more
+    typical: dict[str, Trial]  # of each trial type: its rewards given, at their median times
+
+    @cached_property
+    def mean_gap(self) -> float:
+        return self.shortest_gap + math.fsum(i * p for i, p in enumerate(self.gap_probabilities))
+
+    @cached_property
+    def mean_cycle(self) -> float:
+        return self.mean_gap + math.fsum(trial.length * p for trial, p in self._weighted)
+
+    @cached_property
+    def longest_cycle(self) -> int:
+        longest_gap = self.shortest_gap + len(self.gap_probabilities) - 1
+        return longest_gap + max(trial.length for trial in self.trials)
+
+    @cached_property
+    def rewarded_share(self) -> float:
+        return math.fsum(p for trial, p in self._weighted if trial.rewards)
+
+    @cached_property
+    def smallest_reward(self) -> float:
+        return min((size for trial in self.trials for _, size in trial.rewards), default=1.0)
+
+    @cached_property
+    def longest_interval(self) -> int:
+        """From a trial's start to its last reward, or to its end where none is ever due."""
+        trials = [*self.trials, *self.typical.values()]
+        steps = [step for trial in trials for step, _ in trial.rewards]
+        return max(steps, default=0) or max(trial.length for trial in trials)
+
+    @cached_property
+    def ideal_predictions(self) -> list[dict[int, float]]:
+        """For each trial, by step, the US that an ideal observer expects, where that is not 0.
+
+        The observer knows the design, and all that has happened since the trial's first event. It
+        does not time the gaps, so it expects nothing while no trial is under way.
+        """
+        changes = [_changes(trial) for trial in self.trials]
+        starts = [min(change, default=0) for change in changes]
+        seen = [
+            {step - start: what for step, what in change.items()}
+            for change, start in zip(changes, starts, strict=True)
+        ]
+        predictions: list[dict[int, float]] = [{} for _ in self.trials]
+        groups = [[index for index, events in enumerate(seen) if events]]
+        for step in sorted({step for events in seen for step in events}):
+            following: dict[Any, list[int]] = defaultdict(list)
+            for number, group in enumerate(groups):  # trials that have looked alike so far
+                now = [seen[index].get(step, (0, 0.0)) for index in group]
+                odds = [self.probabilities[index] for index in group]
+                expected = math.fsum(p * us for p, (_, us) in zip(odds, now, strict=True))
+                expected /= math.fsum(odds)
+                for index, what in zip(group, now, strict=True):
+                    following[number, what].append(index)
+                    if step and expected:
+                        predictions[index][starts[index] + step] = expected
+            groups = list(following.values())
+        return predictions
+
+    @cached_property
+    def predictable(self) -> bool:
+        """Whether the ideal observer is right on every step."""
+        return all(
+            ideal.keys() == dict(trial.rewards).keys()
+            and all(math.isclose(ideal[step], size) for step, size in trial.rewards)
+            for trial, ideal in zip(self.trials, self.ideal_predictions, strict=True)
+        )
+
+    @cached_property
+    def learnable(self) -> bool:
+        """Whether any reward is signalled by something before it."""
+        return any(self.ideal_predictions)
+
+    @property
+    def _weighted(self) -> "zip[tuple[Trial, float]]":
+        return zip(self.trials, self.probabilities, strict=True)
+
+
+def _changes(trial: Trial) -> dict[int, tuple[int, float]]:
+    """By step: the cues that switch, as bits, and the US."""
+    def on(step: int) -> int:
+        return sum({1 << cue for cue, start, stop in trial.spans if start <= step < stop})
+
+    rewards = dict(trial.rewards)
+    steps = {*rewards, *itertools.chain.from_iterable(span[1:] for span in trial.spans)}
+    changes = {step: (on(step) ^ on(step - 1), rewards.get(step, 0.0)) for step in steps}
+    return {step: what for step, what in changes.items() if any(what)}

@@ -1,0 +1,1 @@
+"""Runs the equations on many networks at once: on NumPy, or compiled to vector code."""

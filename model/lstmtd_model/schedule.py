@@ -1,0 +1,161 @@
+"""Random draws: initial weights, and the order and spacing of trials.
+
+Every draw is a hash of (seed, network, purpose, block, counter), so a network meets the same
+trials whatever runs beside it, and a checkpoint needs no generator state. All compiled code is in
+this file, because numba's cache watches one file only.
+"""
+
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from typing import Any
+
+import numba
+import numpy as np
+
+from lstmtd_model.arithmetic import Array
+from lstmtd_model.design import Design
+
+
+class Purpose(IntEnum):
+    WEIGHTS = 0
+    TRAINING = 1
+    TEST = 2
+
+
+def _compiled(*signatures: str) -> Callable[[Any], Any]:
+    def decorate(function: Any) -> Any:
+        try:
+            return numba.njit(list(signatures), cache=True, nogil=True)(function)
+        except (RuntimeError, OSError):  # no folder for the cache is writable
+            return numba.njit(list(signatures), nogil=True)(function)
+
+    return decorate
+
+
+def _mix(key: Any, counter: Any) -> Any:
+    """SplitMix64's output function, on arrays or on compiled scalars."""
+    z = key + (counter + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+def _uniform(key: Any, counter: Any) -> Any:
+    return (_mix(key, counter) >> np.uint64(11)) * 2.0**-53
+
+
+def _pick(cumulative: Any, count: Any, u: Any) -> Any:
+    """The first index whose cumulative probability exceeds u."""
+    index = int(u * count)  # which is right already where all are equally likely
+    if cumulative[index] <= u or (index and cumulative[index - 1] > u):
+        return np.searchsorted(cumulative, u, side="right")
+    return index
+
+
+for _function in (_mix, _uniform, _pick):
+    numba.extending.register_jitable(_function)
+
+
+def network_keys(seeds: Array, indices: Array) -> Array:
+    keys: Array = _mix(_mix(seeds.astype(np.uint64), np.zeros(1, np.uint64)), indices.astype("u8"))
+    return keys
+
+
+def uniforms(keys: Array, count: int) -> Array:
+    """[network, count] numbers in [0, 1), for initial weights."""
+    keys = _mix(keys, np.full(1, Purpose.WEIGHTS, np.uint64))
+    draws: Array = _uniform(keys[:, None], np.arange(count, dtype=np.uint64))
+    return draws
+
+
+class Schedule:
+    """Draws blocks of trials for networks that may each have another design."""
+
+    def __init__(self, designs: Sequence[Design]) -> None:
+        distinct = {design: None for design in designs}
+        numbers = {design: number for number, design in enumerate(distinct)}
+        self._design_of = np.array([numbers[design] for design in designs], np.int64)
+        # Per design: its first trial, how many, its first gap, how many, and its shortest gap.
+        rows, trials, events, odds, gap_odds = [], [], [], [], []  # type: ignore[var-annotated]
+        for design in distinct:
+            counts = len(design.trials), len(design.gap_probabilities)
+            rows.append((len(odds), counts[0], len(gap_odds), counts[1], design.shortest_gap))
+            odds.extend(_cumulative(design.probabilities))
+            gap_odds.extend(_cumulative(design.gap_probabilities))
+            for trial, ideal in zip(design.trials, design.ideal_predictions, strict=True):
+                first = len(events)
+                events += [(cue, on, off, 1.0) for cue, on, off in trial.spans]
+                events += [(_US, step, step + 1, size) for step, size in trial.rewards]
+                events += [(_IDEAL, step, step + 1, size) for step, size in ideal.items()]
+                trials.append((first, len(events), trial.length))
+        table = np.array(events, np.float64).reshape(-1, 4)
+        self._tables = (
+            np.array(rows, np.int64),
+            np.array(trials, np.int64),
+            np.array(table[:, :3], np.int64),
+            table[:, 3].copy(),
+            np.array(odds),
+            np.array(gap_odds),
+        )
+
+    def stimuli(
+        self, which: Array, keys: Array, blocks: Array, purpose: Purpose, *, mark_ends: bool
+    ) -> Callable[[int, slice, Array, Array], None]:
+        """For the networks `which`, from their `blocks` (counted from 1) onward."""
+        lanes = np.stack([self._design_of[which], keys.view(np.int64), blocks], axis=1)
+        settings = int(purpose), mark_ends, *self._tables
+
+        def write(later: int, networks: slice, flags: Array, amounts: Array) -> None:
+            _write(flags, amounts, lanes[networks], later, *settings)
+
+        return write
+
+
+def _cumulative(probabilities: Sequence[float]) -> list[float]:
+    return [*np.cumsum(probabilities[:-1]).clip(max=1), 1.0]
+
+
+_US, _IDEAL = -1, -2
+_REST = "i8[:,::1], i8, i8, b1, i8[:,::1], i8[:,::1], i8[:,::1], f8[::1], f8[::1], f8[::1]"
+
+
+@_compiled(*(f"void(u1[:,:,::1], {real}[:,:,::1], {_REST})" for real in ("f4", "f8")))
+def _write(
+    flags: Array, amounts: Array, lanes: Array, later: int, purpose: int, mark_ends: bool,
+    designs: Array, trials: Array, events: Array, sizes: Array, odds: Array, gap_odds: Array,
+) -> None:  # fmt: skip
+    """A block opens with a gap, and may cut its last trial short."""
+    steps, mark = len(flags), flags.shape[1] - 1
+    flat_flags, flat_amounts = flags.reshape(-1), amounts.reshape(-1)
+    for i in range(len(flat_flags)):
+        flat_flags[i] = 0
+    for i in range(len(flat_amounts)):
+        flat_amounts[i] = 0
+    for lane in range(len(lanes)):
+        design = lanes[lane, 0]
+        first_trial, trial_count = designs[design, 0], designs[design, 1]
+        first_gap, gap_count = designs[design, 2], designs[design, 3]
+        trial_odds = odds[first_trial : first_trial + trial_count]
+        these_gap_odds = gap_odds[first_gap : first_gap + gap_count]
+        key = _mix(np.uint64(lanes[lane, 1]), np.uint64(purpose))
+        key = _mix(key, np.uint64(lanes[lane, 2] + later))
+        now = 0
+        for number in range(steps):
+            u = _uniform(key, np.uint64(2 * number))
+            now += designs[design, 4] + _pick(these_gap_odds, gap_count, u)
+            if now >= steps:
+                break
+            trial = first_trial
+            if trial_count > 1:
+                trial += _pick(trial_odds, trial_count, _uniform(key, np.uint64(2 * number + 1)))
+            for event in range(trials[trial, 0], trials[trial, 1]):
+                row, start = events[event, 0], now + events[event, 1]
+                if row >= 0:
+                    for step in range(start, min(now + events[event, 2], steps)):
+                        flags[np.uint64(step), np.uint64(row), np.uint64(lane)] = 1
+                elif -row <= amounts.shape[1] and start < steps:
+                    amounts[start, -row - 1, lane] = sizes[event]
+            marked = now + trials[trial, 2] - 1 if mark_ends else now
+            if marked < steps:
+                flags[marked, mark, lane] = 1
+            now += trials[trial, 2]

@@ -1,0 +1,114 @@
+"""An experiment, as users write it. A null field takes a default that depends on other fields."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Discriminator, Field, Tag
+
+from lstmtd_model.task_spec import Task, plain_or_table
+from lstmtd_model.validation import WHOLE, Duration, Fraction, Index, Input, Text
+
+Precision = Literal["float32", "float64"]
+Kind = Literal["lstm", "csc", "microstimulus", "presence"]
+Rate = Annotated[float, Field(strict=True, ge=0, le=100)]
+Block = Annotated[int, Field(strict=True, ge=1, le=1_000_000), WHOLE]
+Count = Annotated[int, Field(strict=True, ge=1, le=1000), WHOLE]
+
+
+class Model(Input):
+    kind: Kind = "lstm"
+    memory_blocks: Annotated[int, Field(strict=True, ge=1, le=16), WHOLE] | None = None
+    """M. Default: 2."""
+    cells_per_block: Annotated[int, Field(strict=True, ge=1, le=4), WHOLE] | None = None
+    """C. Default: 1."""
+    alpha_lstm: Rate | None = None
+    """The LSTM's base learning rate. Default: 0.01."""
+    beta: Rate | None = None
+    """How much |dopamine| adds to that rate. Default: 1."""
+    lambda_lstm: Rate | None = None
+    """The decay of the LSTM's eligibility traces, per step. Default: 0."""
+    alpha_td: Rate | None = None
+    """The critic's learning rate. Default: 0.1, or 0.05 for baselines."""
+    lambda_td: Fraction | None = None
+    """The decay of the critic's traces. Default: 0.9, or 0.95 for baselines."""
+    gamma: Fraction | None = None
+    """The discount per step. Default: 0.98, or 0.97 for baselines."""
+    csc_length_s: Duration | None = None
+    """How long after onset a cue has features. Default: twice the longest interval."""
+    microstimuli: Annotated[int, Field(strict=True, ge=1, le=100), WHOLE] | None = None
+    """Features per stimulus. Default: 6."""
+    microstimulus_decay: Fraction | None = None
+    """Default: 0.985 per step."""
+    microstimulus_width: Annotated[float, Field(strict=True, ge=1e-3, le=10)] | None = None
+    """Default: 0.08."""
+
+
+class Training(Input):
+    blocks: Block | None = None
+    """Default: 5,000 in trace conditioning, else 500."""
+    block_s: Annotated[float, Field(strict=True, gt=0, le=86_400)] | None = None
+    """Default: 240, or ten mean trial cycles where that is longer."""
+    stop: Literal["budget", "criterion"] = "budget"
+    """Use every block, or stop each network when it first meets the criterion."""
+    keep: Literal["passed", "last"] = "passed"
+    """Keep the latest weights that passed the frozen test, or the last ones."""
+
+
+class Record(Input):
+    """Which training signals to keep."""
+
+    networks: Annotated[int, Field(strict=True, ge=0, le=1000), WHOLE] | None = None
+    """How many networks of each condition. Default: 30, but 0 above 1,000 networks in all."""
+    trials: Annotated[int, Field(strict=True, ge=0, le=1000), WHOLE] = 3
+    """How many trials at the start and at the end of training."""
+    blocks: list[Block] = Field(default=[], max_length=1000)
+    """Whole blocks, counted from 1."""
+
+
+class Parent(Input):
+    experiment: Text
+    condition: Index | None = None
+    """Required where the parent has several."""
+
+
+class Search(Input):
+    """A capacity search: longer and longer intervals, from `task.interval_s` upward."""
+
+    repeats: Annotated[int, Field(strict=True, ge=1, le=100), WHOLE] = 1
+    increment_s: Duration | None = None
+    """Default: one step."""
+    failures: Annotated[int, Field(strict=True, ge=1, le=100), WHOLE] = 5
+    """Stop once this many intervals have had no success."""
+    max_interval_s: Duration | None = None
+    """Stop here in any case. Default: 300 steps past the first interval."""
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+class Spec(Input):
+    name: Text | None = None
+    tags: dict[Text, Text] = Field(default={}, max_length=32)
+    seed: Annotated[int, Field(strict=True, ge=0, le=2**53 - 1), WHOLE] = 0
+    networks: Annotated[int, Field(strict=True, ge=1, le=1_000_000), WHOLE] = 30
+    """Per condition. A search has 20 by default."""
+    preset: Annotated[Literal["2014", "2010"], BeforeValidator(_as_text)] = "2014"
+    """Whose defaults fill `step_s` and `model`."""
+    step_s: Annotated[float, Field(strict=True, ge=0.001, le=60)] | None = None
+    """Default: 0.1."""
+    precision: Precision = "float32"
+    task: Task
+    model: Model = Field(default_factory=Model)
+    training: Training = Field(default_factory=Training)
+    record: Record = Field(default_factory=Record)
+    sweep: dict[Text, Annotated[list[Any], Field(min_length=1)]] = Field(default={}, max_length=16)
+    """Values for fields such as `model.beta`. Each combination is a condition."""
+    start_from: (
+        Annotated[
+            Annotated[Text, Tag("<plain>")] | Annotated[Parent, Tag("<table>")],
+            Discriminator(plain_or_table),
+        ]
+        | None
+    ) = None
+    """The experiment whose kept weights these networks start from."""
+    search: Search | None = None
