@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from lstmtd_model.clock import Clock
@@ -32,7 +32,12 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "microstimulus": _BASELINE
     | {"microstimuli": 6, "microstimulus_decay": 0.985, "microstimulus_width": 0.08},
 }  # fmt: skip
-PRESET_2010 = {"cells_per_block": 2, "alpha_lstm": 0.5, "beta": 0.5, "lambda_lstm": 0.8}
+PRESET_2010: dict[str, Any] = {
+    "cells_per_block": 2,
+    "alpha_lstm": 0.5,
+    "beta": 0.5,
+    "lambda_lstm": 0.8,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +57,9 @@ class Condition:
         blocks = spec.training.blocks or (5000 if task.paradigm == "trace" else 500)
         block_steps = _block_steps(spec.training.block_s, design, clock)
         if shape.kind != "lstm" and spec.training.stop == "criterion":
-            raise InputError("training.stop", f"a {shape.kind} model has no criterion; use 'budget'")
+            raise InputError(
+                "training.stop", f"a {shape.kind} model has no criterion; use 'budget'"
+            )
         if (latest := max(spec.record.blocks, default=0)) > blocks:
             raise InputError("record.blocks", f"{latest} is past the last block, which is {blocks}")
         training = spec.training.model_copy(
@@ -62,6 +69,11 @@ class Condition:
             update={"step_s": clock.step_s, "task": task, "model": model, "training": training}
         )
         return cls(resolved, clock, design, shape, blocks, block_steps)
+
+    @staticmethod
+    @lru_cache(maxsize=2048)
+    def from_json(spec: str) -> "Condition":
+        return Condition.of(Spec.model_validate_json(spec))
 
     @cached_property
     def rates(self) -> list[float]:
@@ -112,7 +124,8 @@ def _resolve_model(spec: Spec, design: Design, clock: Clock) -> tuple[Model, Sha
     if shape.features > MOST_FEATURES:
         raise InputError(
             "model.csc_length_s",
-            f"needs {shape.features:,} features, over {MOST_FEATURES:,}; shorten it or raise step_s",
+            f"needs {shape.features:,} features, over {MOST_FEATURES:,}; "
+            "shorten it or raise step_s",
         )
     return Model.model_construct(kind=kind, **values), shape
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 
@@ -24,6 +23,12 @@ class Trial(NamedTuple):
             us[start + step] = size
 
 
+class TrialKind(NamedTuple):
+    share: float
+    typical: Trial  # with its rewards given, at their median times
+    outcomes: list[tuple[Trial, float]]  # every trial that it can produce, and its probability
+
+
 def make_trial(spans: Any, rewards: Any, length: int = 1) -> Trial:
     """A trial ends when its cues and rewards are all over."""
     ends = [length, *(off for _, _, off in spans), *(step + 1 for step, _ in rewards)]
@@ -37,7 +42,11 @@ class Design:
     probabilities: tuple[float, ...]
     shortest_gap: int
     gap_probabilities: tuple[float, ...]  # of the shortest gap, and of each step more
-    typical: dict[str, Trial]  # of each trial type: its rewards given, at their median times
+    types: dict[str, TrialKind]
+
+    @cached_property
+    def typical(self) -> dict[str, Trial]:
+        return {name: kind.typical for name, kind in self.types.items()}
 
     @cached_property
     def mean_gap(self) -> float:
@@ -117,6 +126,7 @@ class Design:
 
 def _changes(trial: Trial) -> dict[int, tuple[int, float]]:
     """By step: the cues that switch, as bits, and the US."""
+
     def on(step: int) -> int:
         return sum({1 << cue for cue, start, stop in trial.spans if start <= step < stop})
 

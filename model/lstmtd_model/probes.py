@@ -30,7 +30,9 @@ class Probe:
     def of(cls, spec: ProbeSpec, condition: Condition) -> "Probe":
         named = named_trials(condition)
         default = ["normal", "omission", "early", "late"]
-        wanted = spec.trials or (default if condition.spec.task.paradigm else condition.design.typical)
+        wanted = spec.trials or (
+            default if condition.spec.task.paradigm else condition.design.typical
+        )
         trials, lesions = {}, []
         for index, item in enumerate(wanted):
             place = f"trials[{index}]"
@@ -94,7 +96,9 @@ class Probe:
         for index, trial in enumerate(self.trials.values()):
             trial.draw(cs[..., index], us[:, index], onset)
             for earlier in range(1, self.warm_up_trials + 1):
-                normal.draw(cs[..., index], us[:, index], onset - earlier * (self.gap + normal.length))
+                normal.draw(
+                    cs[..., index], us[:, index], onset - earlier * (self.gap + normal.length)
+                )
 
         result = np.empty((count, len(weights), len(recorded)), self.dtype)
         batch = max(1, 256 // count)  # the kernel keeps every signal, wanted or not

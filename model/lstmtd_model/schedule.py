@@ -72,7 +72,7 @@ class Schedule:
     """Draws blocks of trials for networks that may each have another design."""
 
     def __init__(self, designs: Sequence[Design]) -> None:
-        distinct = {design: None for design in designs}
+        distinct = dict.fromkeys(designs)
         numbers = {design: number for number, design in enumerate(distinct)}
         self._design_of = np.array([numbers[design] for design in designs], np.int64)
         # Per design: its first trial, how many, its first gap, how many, and its shortest gap.

@@ -35,7 +35,9 @@ class TrainingTally(NamedTuple):
             squared_error=self.squared_error + error * error,
             run=run,
             reward_in_run=reward_in_run,
-            longest_run=if_less(0.0, reward_in_run, maximum(self.longest_run, run), self.longest_run),
+            longest_run=if_less(
+                0.0, reward_in_run, maximum(self.longest_run, run), self.longest_run
+            ),
             trials=self.trials + now.mark,
             dopamine_at_onsets=self.dopamine_at_onsets + now.mark * now.δ,
             rewards=if_less(0.0, now.us, self.rewards + 1, self.rewards),

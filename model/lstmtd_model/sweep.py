@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from lstmtd_model.condition import Condition
 from lstmtd_model.spec import Model, Spec, Training
 from lstmtd_model.task_spec import Task
-from lstmtd_model.validation import InputError, nearest, parse
+from lstmtd_model.validation import Input, InputError, nearest, parse
 
 # Above this many networks in all, an experiment keeps less of each.
 LARGE = 1000
-_SECTIONS = {"task": Task, "model": Model, "training": Training}
+_SECTIONS: dict[str, type[Input]] = {"task": Task, "model": Model, "training": Training}
 SWEEPABLE = (
     "seed",
     "step_s",

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from lstmtd_model.clock import Clock
-from lstmtd_model.design import Design, Trial, make_trial
+from lstmtd_model.design import Design, Trial, TrialKind, make_trial
 from lstmtd_model.task_spec import (
     DrawnTime,
     ExponentialGaps,
@@ -67,14 +67,16 @@ def _expand_paradigm(task: Task, paradigm: Paradigm, clock: Clock) -> TrialType:
     task.interval_s, task.cs_duration_s = clock.seconds(n), clock.seconds(cs)
     fitting = "trace" if cs < n else "delay" if cs <= n + 1 else "extended"
     if fitting != paradigm:
+        through = clock.seconds(n + 1)
         rule = {
             "trace": f"ends before the US, so it is shorter than {task.interval_s:g} s",
-            "delay": f"ends with the US, so it lasts {task.interval_s:g} or {clock.seconds(n + 1):g} s",
-            "extended": f"outlasts the US, so it is longer than {clock.seconds(n + 1):g} s",
+            "delay": f"ends with the US, so it lasts {task.interval_s:g} or {through:g} s",
+            "extended": f"outlasts the US, so it is longer than {through:g} s",
         }[paradigm]
         raise InputError(
             "task.cs_duration_s" if typed else "task.interval_s",
-            f"in {paradigm} conditioning the CS {rule}, but this one lasts {task.cs_duration_s:g} s; "
+            f"in {paradigm} conditioning the CS {rule}, but this one lasts "
+            f"{task.cs_duration_s:g} s; "
             f"change {'it' if typed else 'the interval'}, or use the paradigm {fitting!r}",
         )
     if task.reward_probability is None:
@@ -96,15 +98,16 @@ def _design(cues: list[str], types: list[TrialType], gaps: Any, clock: Clock) ->
         raise InputError("task.trial_types", "the weights sum to 0; give one a positive weight")
 
     odds: dict[Trial, float] = {}
-    typical = {}
+    kinds = {}
     for index, kind in enumerate(types):
         place = f"task.trial_types[{index}]"
-        typical[kind.name], outcomes = _outcomes(kind, cues, clock, place)
+        typical, outcomes = _outcomes(kind, cues, clock, place)
+        kinds[kind.name] = TrialKind(kind.weight / total, typical, outcomes)
         for trial, p in outcomes:
             if chance := p * kind.weight / total:
                 odds[trial] = odds.get(trial, 0.0) + chance
         _refuse_too_many(len(odds), place)
-    return Design(tuple(cues), tuple(odds), tuple(odds.values()), *_gaps(gaps, clock), typical)
+    return Design(tuple(cues), tuple(odds), tuple(odds.values()), *_gaps(gaps, clock), kinds)
 
 
 class _Due(NamedTuple):

@@ -121,10 +121,12 @@ class _Population:
         self.rounds.append((live, measured))
 
         met &= counted
-        first_time = met.any(axis=0) & (networks["criterion_block"][live] == 0)
-        networks["criterion_block"][live[first_time]] = (before + 1 + met.argmax(axis=0))[first_time]
-        diverged = ~finite[used - 1, lanes]
-        finished = stopped | (before + used == self.budgets[live])
+        first_time: Array = met.any(axis=0) & (networks["criterion_block"][live] == 0)
+        networks["criterion_block"][live[first_time]] = (before + 1 + met.argmax(axis=0))[
+            first_time
+        ]
+        diverged: Array = ~finite[used - 1, lanes]
+        finished: Array = stopped | (before + used == self.budgets[live])
         history = np.concatenate([weights[None], played.weights])
         networks["weights"][live] = history[used - diverged, lanes]
         networks["blocks"][live] = before + used

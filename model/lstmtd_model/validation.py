@@ -43,9 +43,7 @@ def nearest(name: str, valid: Iterable[str]) -> str:
 
 
 class Input(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -62,11 +60,11 @@ class Input(BaseModel):
 M = TypeVar("M", bound=BaseModel)
 
 
-def parse(model: type[M], data: Any) -> M:
+def parse(model: type[M], data: Any, place: str = "") -> M:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        raise explain(error.errors()) from None
+        raise explain(item | {"loc": (place, *item["loc"])} for item in error.errors()) from None
 
 
 _CURES = {

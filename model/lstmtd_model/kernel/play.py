@@ -114,7 +114,9 @@ class _Pack:
         state = self.state
         with np.errstate(all="ignore"):  # divergence is found afterwards
             for t, (flags, amounts) in enumerate(zip(self.flags, self.amounts, strict=True)):
-                state, self.signals[t] = self.program.step(state, flags.astype(state.dtype), amounts)
+                state, self.signals[t] = self.program.step(
+                    state, flags.astype(state.dtype), amounts
+                )
         self.state[:] = state
 
 
@@ -123,4 +125,4 @@ def _aligned(shape: tuple[int, ...], dtype: Any) -> Array:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
-    return raw[start : start + size].view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, raw, start)

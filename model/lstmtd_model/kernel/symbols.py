@@ -66,7 +66,8 @@ def if_less(a: Any, b: Any, then: Any, otherwise: Any) -> NDArray[Any]:
     """`then` where a < b, else `otherwise`, which is also the answer for NaN."""
     if graph := _graph_of(a, b):
         return _record(graph, "if_less", a, b, then, otherwise)
-    return np.where(a < b, then, otherwise)
+    chosen: NDArray[Any] = np.where(a < b, then, otherwise)
+    return chosen
 
 
 def times_power_of_two(z: NDArray[Any], shifted: NDArray[Any]) -> NDArray[Any]:

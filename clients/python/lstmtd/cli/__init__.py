@@ -1,0 +1,46 @@
+"""The `lstmtd` command. Commands import what they need when they run, so that --help is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from lstmtd.cli import administration, experiments, science
+from lstmtd.errors import Error
+from lstmtd_model.validation import InputError
+from lstmtd_model.versions import ENGINE_VERSION, RELEASE
+from lstmtd_service.errors import ServiceError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in science.app, experiments.app, administration.app:
+    app.add_typer(commands)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"lstmtd {RELEASE}, engine {ENGINE_VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Train and probe the LSTM + TD model of conditioning and dopamine.
+
+    Commands use the server at LSTMTD_URL, or else one on this machine.
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="lstmtd")
+    except (Error, InputError, ServiceError, OSError) as error:
+        sys.exit(f"error: {' '.join(str(error).split())}")

@@ -1,0 +1,147 @@
+"""Commands on stored experiments."""
+
+import itertools
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lstmtd import specs
+from lstmtd.cli.session import ExperimentId, SpecFile, open_lab, print_outcome, print_table
+from lstmtd_model.probe_spec import ProbeSpec
+from lstmtd_model.spec import Parent
+from lstmtd_model.validation import InputError, parse
+
+app = typer.Typer()
+
+
+@app.command()
+def submit(
+    spec: SpecFile,
+    start_from: Annotated[
+        str | None, typer.Option(metavar="ID", help="Go on training this experiment's networks.")
+    ] = None,
+    condition: Annotated[int | None, typer.Option(min=0, help="Of that experiment.")] = None,
+) -> None:
+    """Queue a spec, print its id, and return at once."""
+    first, *later = specs.load(spec).phases
+    if start_from:
+        first.start_from = parse(Parent, {"experiment": start_from, "condition": condition})
+    needs_server = not _server_is_running()
+    with open_lab() as lab:
+        for phase in lab.submit_chain(first.model_dump(exclude_unset=True) | {"then": later}):
+            print(*(run.id for run in phase), sep="\n")
+    if needs_server:
+        print("It trains while a server runs; start one with `lstmtd serve`.", file=sys.stderr)
+
+
+@app.command("list")
+def list_experiments(limit: Annotated[int, typer.Option(min=1, help="How many.")] = 20) -> None:
+    """List experiments, newest first."""
+    with open_lab() as lab:
+        rows = [
+            {
+                "id": item.id,
+                "status": item.status,
+                "progress": f"{item.progress:.0%}",
+                "submitted": f"{item.created_at.astimezone():%Y-%m-%d %H:%M}",
+                "owner": item.owner,
+                "name": item.name,
+            }
+            for item in itertools.islice(lab.experiments(), limit)
+        ]
+    if rows:
+        print_table(rows, limit)
+    else:
+        print("There are no experiments yet.")
+
+
+@app.command()
+def show(
+    experiment: ExperimentId,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for it to end first.")] = False,
+    json: Annotated[bool, typer.Option("--json", help="Print all of it, as JSON.")] = False,
+) -> None:
+    """Show how many networks have learned, or the capacities that a search has found."""
+    with open_lab() as lab:
+        run = lab.experiment(experiment)
+        info = (run.wait() if wait else run).info
+        if json:
+            print(info.model_dump_json(indent=2))
+            return
+        print(f"{info.name or info.id}: {info.status}, {info.progress:.0%}", info.error or "")
+        print_outcome(run)
+
+
+@app.command()
+def rank(
+    experiment: ExperimentId,
+    by: Annotated[
+        list[str] | None, typer.Option(help="A swept field to keep; the others are pooled.")
+    ] = None,
+    heat_map: Annotated[Path | None, typer.Option(help="Also draw this PNG file.")] = None,
+) -> None:
+    """Rank a sweep's conditions, even while it runs."""
+    with open_lab() as lab:
+        run = lab.experiment(experiment)
+        print_table(run.ranking(by or ()).to_dict("records"))  # type: ignore[arg-type]
+        if heat_map and not run.spec.sweep:
+            raise InputError("--heat-map", "this experiment sweeps nothing")
+        if heat_map:
+            run.plot_heat_map(*reversed((by or [])[:2])).savefig(heat_map, dpi=150, format="png")
+
+
+@app.command()
+def probe(
+    experiment: ExperimentId,
+    trials: Annotated[
+        list[str] | None, typer.Argument(help="Named trials, such as normal and omission.")
+    ] = None,
+    file: Annotated[Path | None, typer.Option(help="A probe's spec, for custom trials.")] = None,
+    condition: Annotated[int | None, typer.Option(help="Required if there are several.")] = None,
+    everyone: Annotated[bool, typer.Option("--all", help="Those that did not learn too.")] = False,
+    out: Annotated[Path | None, typer.Option(help="Default: results/probe-ID.")] = None,
+) -> None:
+    """Probe an experiment's networks, and write a figure and every signal as CSV."""
+    from lstmtd.results import write_csv, write_figure
+
+    request = parse(ProbeSpec, specs.read_file(file) if file else {}).model_dump()
+    given = {"trials": trials, "condition": condition, "networks": "all" if everyone else None}
+    request |= {name: value for name, value in given.items() if value not in (None, [])}
+    with open_lab() as lab:
+        result = lab.experiment(experiment).probe(**request)
+    folder = out or Path("results") / f"probe-{result.id or experiment}"
+    folder.mkdir(parents=True, exist_ok=True)
+    write_csv(result.to_dataframe(), folder / "probe.csv")
+    print(f"Wrote {write_figure(result.plot(), folder / 'probe')} and probe.csv")
+
+
+@app.command()
+def cancel(experiment: ExperimentId) -> None:
+    """Stop training, and keep what is done."""
+    with open_lab() as lab:
+        print(experiment, lab.experiment(experiment).cancel().status)
+
+
+@app.command()
+def resume(experiment: ExperimentId) -> None:
+    """Go on from the checkpoints of a cancelled or failed experiment."""
+    with open_lab() as lab:
+        print(experiment, lab.experiment(experiment).resume().status)
+
+
+@app.command()
+def delete(experiment: ExperimentId) -> None:
+    """Delete an experiment, with its networks and probes."""
+    with open_lab() as lab:
+        lab.experiment(experiment).delete()
+    print(experiment, "deleted")
+
+
+def _server_is_running() -> bool:
+    from lstmtd_service.folder import DataFolder
+    from lstmtd_service.settings import Settings
+
+    return bool(os.environ.get("LSTMTD_URL") or DataFolder(Settings.read().data_dir).servers())

@@ -1,0 +1,1 @@
+"""Drawing. Each function takes data and returns a matplotlib figure."""

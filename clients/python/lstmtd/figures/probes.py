@@ -1,0 +1,135 @@
+"""Probes: a column for each trial, with its stimuli above the signals."""
+
+import textwrap
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from lstmtd import analyses
+from lstmtd.figures.style import FAINT, INK, MODELS, colours, grid, legend, styled
+
+Probes = Mapping[tuple[str, str], xr.Dataset]  # by model and label
+_TITLES = {
+    "normal": "Normal",
+    "omission": "Reward omitted",
+    "early": "Early reward",
+    "late": "Late reward",
+    "unexpected": "Unexpected reward",
+    "long_cs": "Long CS",
+}
+_AXES = {
+    "dopamine": "Dopamine, δ",
+    "prediction": "Reward\nprediction, y",
+    "ramp": "Steepest cell's\nstate, from rest",
+    "value": "Value, V",
+}
+
+
+def summarise(probes: Probes) -> pd.DataFrame:
+    """The figure's data: the median and quartiles over networks of each signal that it shows."""
+    tables: list[pd.DataFrame] = []
+    for (model, label), data in probes.items():
+        for name, values in _signals(data).items():
+            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # diverged
+                low, median, high = np.nanquantile(values.to_numpy(), [0.25, 0.5, 0.75], axis=1)
+            frame = data.us.to_dataframe().reset_index().rename(columns={"time": "time_s"})
+            frame = frame.assign(
+                cs=data.cs.max("cue").to_numpy().ravel(), signal=name, networks=data.sizes["network"],
+                median=median.ravel(), lower_quartile=low.ravel(), upper_quartile=high.ravel(),
+            )  # fmt: skip
+            frame.insert(0, "condition", label)
+            frame.insert(0, "model", model)
+            tables.append(frame)
+    return pd.concat(tables, ignore_index=True)
+
+
+@styled
+def draw_probes(probes: Probes) -> Figure:
+    """One model gets a row for each signal; several get a row each, of dopamine."""
+    table = summarise(probes)
+    models, trials = list(table["model"].unique()), list(table["trial"].unique())
+    signals = list(table["signal"].unique())
+    rows = (
+        [(m, signals[0]) for m in models] if len(models) > 1 else [(models[0], s) for s in signals]
+    )
+    colour_of = colours(label for _, label in probes)
+    stimuli = {label: data for (_, label), data in probes.items()}
+    bars = sum(data.sizes["cue"] for data in stimuli.values())
+    figure, axes = grid(
+        len(rows) + 1, len(trials), width=3.2 if len(trials) > 2 else 4.4, height=1.75, sharex=True,
+        sharey="row", height_ratios=[min(1.0, 0.12 + 0.09 * bars), *[1] * len(rows)],
+    )  # fmt: skip
+
+    for column, trial in enumerate(trials):
+        axes[0, column].set_title(_TITLES.get(trial, trial))
+        _draw_stimuli(axes[0, column], stimuli, trial, colour_of)
+        for ax, (model, signal) in zip(axes[1:, column], rows, strict=True):
+            ax.axhline(0, color=FAINT, lw=0.8, zorder=0)
+            chosen = (table.model == model) & (table.signal == signal) & (table.trial == trial)
+            for label, line in table[chosen].groupby("condition", sort=False):
+                colour = colour_of[label]
+                band = line.lower_quartile, line.upper_quartile
+                ax.fill_between(line.time_s, *band, color=colour, alpha=0.18, lw=0)
+                ax.plot(line.time_s, line["median"], color=colour)
+                for time in line.time_s[line.us > 0]:
+                    ax.axvline(time, color=FAINT, lw=0.8, ls="--", zorder=0)
+        axes[-1, column].set_xlabel("Time from cue onset (s)")
+    for ax, (model, signal) in zip(axes[1:, 0], rows, strict=True):
+        name = _AXES.get(signal, signal.replace("_", " ").capitalize())
+        ax.set_ylabel(f"{MODELS.get(model, model)}\n{name}" if len(models) > 1 else name)
+    axes[0, 0].set_xlim(table.time_s.min(), table.time_s.max())
+    figure.align_ylabels()
+    legend(figure, colour_of)
+    figure.supxlabel(_caption(probes, figure.get_figwidth()), fontsize=9, color="#555555")
+    return figure
+
+
+def _signals(data: xr.Dataset) -> dict[str, xr.DataArray]:
+    shown = {name: data[name] for name in ("dopamine", "prediction") if name in data}
+    rewarded = data.trial[(data.us.sel(time=data.time > 0)[:, 1:] > 0).any("time")].values.tolist()
+    if "cell_state" in data and rewarded:
+        # Which cell ramps, and which way, differs by network, so a plain mean would show nothing.
+        cells = analyses.leading_cells(data, rewarded[0]).to_xarray()
+        state = data.cell_state.drop_vars("network").isel(cell=cells.cell.drop_vars("network"))
+        sign = xr.DataArray(np.where(cells.slope_per_s < 0, -1, 1), dims="network")
+        shown["ramp"] = sign * (state - state.isel(time=0, drop=True))
+    if len(shown) < 2 and "value" in data:
+        shown["value"] = data.value
+    units = [name for name, values in data.data_vars.items() if values.ndim == 4]
+    return shown or {str(name): data[name].mean(data[name].dims[-1:]) for name in units}
+
+
+def _draw_stimuli(ax: Any, stimuli: Mapping[str, xr.Dataset], trial: str, colour_of: Any) -> None:
+    names: list[str] = []
+    for label, data in stimuli.items():
+        step = float(data.time[1] - data.time[0])
+        for cue in data.cue.values:
+            if trial in data.trial:
+                one, level = data.sel(trial=trial), -len(names)
+                edges = np.flatnonzero(np.diff(one.cs.sel(cue=cue), prepend=0, append=0))
+                spans = [(float(data.time[a]), (b - a) * step) for a, b in edges.reshape(-1, 2)]
+                ax.broken_barh(spans, (level - 0.35, 0.7), color=colour_of[label], lw=0)
+                rewards = one.time[one.us > 0]
+                ax.plot(rewards, [level] * len(rewards), "v", color=INK, mec="white", ms=8)
+            names.append(cue if data.sizes["cue"] > 1 else "")
+    ax.set_yticks(-np.arange(len(names)), names, fontsize=9)
+    ax.set_ylim(0.4 - len(names), 0.6)
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+
+
+def _caption(probes: Probes, width: float) -> str:
+    counts = []
+    for (model, label), data in probes.items():
+        if model in ("lstm", ""):
+            chosen = (
+                "learned" if data.attrs.get("networks") == "learned" else "in all, learned or not"
+            )
+            counts.append(f"{label + ': ' if label else ''}{data.sizes['network']} {chosen}")
+    text = "Bars are cues and ▼ is reward. Lines are medians over networks, and bands quartiles. "
+    return textwrap.fill(text + (f"LSTMs: {'; '.join(counts)}." if counts else ""), int(width * 15))

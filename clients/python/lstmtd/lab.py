@@ -1,0 +1,171 @@
+"""A connection to a server."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import Self
+from urllib.parse import quote
+
+from lstmtd import specs
+from lstmtd.errors import Unreachable, as_invalid_input
+from lstmtd.probe import Probe, Trials, request_probe
+from lstmtd.run import Run
+from lstmtd.transport import Transport, encode, no_key
+from lstmtd_model.probe_spec import Signal
+from lstmtd_model.spec import Parent, Spec
+from lstmtd_model.validation import InputError
+from lstmtd_model.versions import ENGINE_VERSION, RELEASE
+from lstmtd_service import schemas
+
+
+class Lab:
+    """Made by `lstmtd.local()` or `lstmtd.connect()`."""
+
+    def __init__(self, transport: Transport, resources: ExitStack) -> None:
+        self._transport, self._resources = transport, resources
+        resources.callback(transport.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    @property
+    def url(self) -> str:
+        return self._transport.url
+
+    def submit(
+        self, spec: specs.Source, *, reuse: bool = False, idempotency_key: str | None = None
+    ) -> Run:
+        """Queue an experiment, given as a dictionary, a `Spec` or a file's path.
+
+        With `reuse`, an experiment that you submitted so before is returned instead of being
+        trained again, and is resumed if it was cancelled.
+        """
+        body = _single(spec)
+        if reuse and not idempotency_key:
+            text = encode([RELEASE, ENGINE_VERSION, body])
+            idempotency_key = f"reuse-{hashlib.sha256(text.encode()).hexdigest()}"
+        info = self._transport.ask(
+            schemas.Experiment, "POST", "experiments", body=body, idempotency_key=idempotency_key
+        )
+        run = Run(self._transport, info)
+        return run.resume() if reuse and run.status in ("cancelled", "failed") else run
+
+    def submit_chain(self, spec: specs.Source, *, reuse: bool = False) -> list[list[Run]]:
+        """Queue a spec and the phases of its `then`, and return the runs of each phase.
+
+        A phase has one run for each condition of the phase before. If one is refused, those that
+        this call created are deleted again.
+        """
+        phases = specs.load(spec).phases
+        chain = [[self.submit(phases[0], reuse=reuse)]]
+        try:
+            for phase in phases[1:]:
+                chain.append([])
+                for parent in chain[-2]:
+                    for condition in parent.info.conditions:
+                        source = Parent(experiment=parent.id, condition=condition.index)
+                        child = phase.model_copy(update={"start_from": source})
+                        chain[-1].append(self.submit(child, reuse=reuse))
+        except BaseException:
+            for run in (run for runs in reversed(chain) for run in runs):
+                if not run.info.network_steps:  # which spares those reused from before
+                    with suppress(Unreachable):
+                        run.delete()
+            raise
+        return chain
+
+    def estimate(self, spec: specs.Source) -> schemas.Estimate:
+        """The resolved spec, its cost and any warnings, without running it."""
+        return self._transport.ask(schemas.Estimate, "POST", "estimates", body=_single(spec))
+
+    def experiments(
+        self, status: schemas.Status | None = None
+    ) -> Iterator[schemas.ExperimentSummary]:
+        """Every experiment, newest first."""
+        return self._transport.pages(schemas.ExperimentSummary, "experiments", status=status)
+
+    def experiment(self, experiment_id: str) -> Run:
+        path = f"experiments/{_segment(experiment_id)}"
+        return Run(self._transport, self._transport.ask(schemas.Experiment, "GET", path))
+
+    def network(self, network_id: str) -> schemas.Network:
+        """One network, with its weights."""
+        return self._transport.ask(schemas.Network, "GET", f"networks/{_segment(network_id)}")
+
+    def probe_network(
+        self,
+        network_id: str,
+        trials: Trials | None = None,
+        *,
+        signals: list[Signal] | None = None,
+        warm_up_trials: int = 2,
+        store: bool = True,
+    ) -> Probe:
+        return request_probe(
+            self._transport, f"networks/{_segment(network_id)}", trials,
+            signals=signals, warm_up_trials=warm_up_trials, store=store,
+        )  # fmt: skip
+
+    def stored_probe(self, probe_id: str) -> Probe:
+        return Probe(self._transport.ask(schemas.Probe, "GET", f"probes/{_segment(probe_id)}"))
+
+
+def local(data_dir: str | os.PathLike[str] | None = None, *, workers: int | None = None) -> Lab:
+    """Use the server of this machine's data folder, starting one for the time being if need be."""
+    from lstmtd.launcher import local_server, token_for
+    from lstmtd_service.folder import DataFolder
+    from lstmtd_service.settings import Settings
+
+    with as_invalid_input():
+        settings = Settings.read(data_dir=data_dir, workers=workers)
+    resources = ExitStack()
+    url = resources.enter_context(local_server(settings))
+    return Lab(
+        Transport(url, partial(token_for, DataFolder(settings.data_dir), url), 10), resources
+    )
+
+
+def connect(url: str | None = None, api_key: str | None = None, *, retry_s: float = 30) -> Lab:
+    """Use a running server. The defaults are LSTMTD_URL and LSTMTD_API_KEY.
+
+    A server on this machine that holds your data folder needs no key. Requests that fail for a
+    passing reason are repeated for `retry_s` seconds.
+    """
+    from lstmtd.launcher import token_for
+    from lstmtd_service.folder import DataFolder
+    from lstmtd_service.settings import Settings
+
+    with as_invalid_input():
+        settings = Settings.read(url=url, api_key=api_key)
+        url = (settings.url or "").rstrip("/").removesuffix("/v1")
+        if not url.startswith(("http://", "https://")):
+            raise InputError("url", "give the server's address, such as http://127.0.0.1:8000")
+    if settings.api_key:
+        key = settings.api_key.get_secret_value
+    else:
+        key = partial(token_for, DataFolder(settings.data_dir), url)
+        try:
+            key()
+        except Unreachable:
+            raise no_key(url) from None
+    return Lab(Transport(url, key, retry_s), ExitStack())
+
+
+def _single(spec: specs.Source) -> Spec:
+    first, *later = specs.load(spec).phases
+    with as_invalid_input():
+        if later:
+            raise InputError("then", "this is a chain of phases; use submit_chain")
+    return first
+
+
+def _segment(identifier: str) -> str:
+    return quote(identifier, safe="").replace(".", "%2E") or "%20"

@@ -1,0 +1,71 @@
+"""The report's own figures. Populations are keyed by (what they trained on, memory blocks)."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from lstmtd import analyses
+from lstmtd.figures.probes import draw_probes
+from lstmtd.figures.style import INK, colours, grid, legend, styled
+from lstmtd.figures.sweeps import draw_heat_map
+
+Populations = dict[tuple[str, int], xr.Dataset]
+
+
+def probes(populations: Populations, trials: list[str], signal: str) -> Figure:
+    """A row for each size."""
+    return draw_probes(
+        {
+            (f"M = {size}", paradigm): data.sel(trial=trials)[[signal, "cs", "us"]]
+            for (paradigm, size), data in populations.items()
+        }
+    )
+
+
+@styled
+def dopamine_matrices(populations: Populations) -> Figure:
+    sizes = sorted({size for _, size in populations})
+    figure, (axes,) = grid(1, len(sizes), 3, 2.4)
+    for ax, size in zip(axes, sizes, strict=True):
+        matrix = analyses.dopamine_matrix({p: d for (p, m), d in populations.items() if m == size})
+        image = ax.imshow(matrix, cmap="Oranges", vmin=0, vmax=2)
+        for (row, column), value in np.ndenumerate(matrix.to_numpy()):
+            colour = "white" if value > 1.3 else INK
+            ax.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour)
+        ax.set_xticks(range(len(matrix.columns)), matrix.columns)
+        ax.set_yticks(range(len(matrix)), matrix.index)
+        ax.set(title=f"M = {size}", xlabel="Tested on")
+    axes[0].set_ylabel("Trained on")
+    figure.colorbar(image, ax=axes, label="Median dopamine at reward", shrink=0.8)
+    return figure
+
+
+@styled
+def slope_ratios(ratios: dict[tuple[float, int], Any]) -> Figure:
+    sizes = sorted({size for _, size in ratios})
+    colour_of = colours(interval for interval, _ in ratios)
+    figure, (axes,) = grid(1, len(sizes), sharey=True)
+    for (interval, size), values in ratios.items():
+        ax = axes[sizes.index(size)]
+        bins = np.linspace(-0.05, 2.05, 22)
+        ax.hist(values.clip(0, 2), bins, color=colour_of[interval], alpha=0.6)
+        ax.axvline(1 / interval, color=colour_of[interval], ls="--", lw=1)
+        ax.set(title=f"M = {size}", xlabel="Slope after / before (clipped to 0–2)")
+    axes[0].set_ylabel("Networks")
+    legend(
+        figure,
+        {f"then trained at {s:g} s (dashed: exact rescaling)": c for s, c in colour_of.items()},
+    )
+    return figure
+
+
+@styled
+def grid_search(plane: pd.DataFrame, line: pd.DataFrame, swept: dict[str, list[Any]]) -> Figure:
+    figure = draw_heat_map(plane, swept)
+    rates = line.sort_values("model.lambda_lstm")[["model.lambda_lstm", "success_rate"]].to_numpy()
+    text = ",  ".join(f"{value:.3g}: {rate:.2f}" for value, rate in rates)
+    figure.supxlabel(f"Both at λ = 0. At α = 0.01 and β = 1, success by λ is  {text}", fontsize=10)
+    return figure

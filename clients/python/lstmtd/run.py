@@ -1,0 +1,192 @@
+"""One experiment on the server."""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import BaseModel
+
+from lstmtd.errors import ExperimentFailed
+from lstmtd.probe import Probe, Trials, request_probe, units_of
+from lstmtd.progress import progress_bar
+from lstmtd.transport import Transport
+from lstmtd_model.probe_spec import Signal
+from lstmtd_model.spec import Spec
+from lstmtd_service import schemas
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+class Run:
+    """`info` is the server's latest word on it, which `refresh`, `wait` and `summary` renew."""
+
+    def __init__(self, transport: Transport, info: schemas.Experiment) -> None:
+        self._transport, self.info = transport, info
+        self._path = f"experiments/{info.id}"
+
+    def __repr__(self) -> str:
+        return f"<Run {self.id}: {self.status}, {self.info.progress:.0%}>"
+
+    @property
+    def id(self) -> str:
+        return self.info.id
+
+    @property
+    def status(self) -> schemas.Status:
+        return self.info.status
+
+    @property
+    def spec(self) -> Spec:
+        return self.info.spec
+
+    def refresh(self) -> Self:
+        return self._renew("GET", self._path)
+
+    def cancel(self) -> Self:
+        return self._renew("POST", f"{self._path}/cancel")
+
+    def resume(self) -> Self:
+        return self._renew("POST", f"{self._path}/resume")
+
+    def delete(self) -> None:
+        self._transport.send("DELETE", self._path)
+
+    def wait(self, timeout_s: float | None = None, *, progress: bool = True) -> Self:
+        """Return once it has succeeded. Raises `ExperimentFailed`, or `TimeoutError`."""
+        deadline = None if timeout_s is None else time.monotonic() + timeout_s
+        with progress_bar(self.info.name or self.id, progress) as show:
+            for event in self._transport.events(schemas.Progress, f"{self._path}/events"):
+                show(event.progress)
+                if event.status not in schemas.ACTIVE:
+                    break
+                if deadline is not None and time.monotonic() >= deadline:
+                    raise TimeoutError(f"Experiment {self.id} is still {event.status}.")
+        if self.refresh().status != "succeeded":
+            reason = f": {self.info.error}" if self.info.error else "; resume it to go on."
+            raise ExperimentFailed(f"Experiment {self.id} ended as {self.status}{reason}")
+        return self
+
+    def summary(self) -> "pd.DataFrame":
+        """For each condition, how many of its networks learned."""
+        table = _table(self.refresh().info.conditions, schemas.ConditionSummary)
+        return table.rename(columns={"index": "condition"}).set_index("condition")
+
+    def condition(self, index: int = 0) -> schemas.ConditionDetail:
+        """One condition, with its fully resolved spec."""
+        return self._transport.ask(
+            schemas.ConditionDetail, "GET", f"{self._path}/conditions/{index}"
+        )
+
+    def networks(self, condition: int | None = None) -> "pd.DataFrame":
+        items = self._list(schemas.NetworkSummary, "networks", condition=condition, limit=1000)
+        table = _table(items, schemas.NetworkSummary).astype({"criterion_block": "Int64"})
+        return table.drop(columns="experiment_id").set_index("id")
+
+    def curves(self, condition: int | None = None, *, each: bool = False) -> "pd.DataFrame":
+        """Learning curves: each block's means or, with `each`, a row for each network too."""
+        import numpy as np
+        import pandas as pd
+
+        tables = []
+        for item in self._list(schemas.Curves, "curves", condition=condition, each=each):
+            columns: dict[str, Any] = {"condition": item.condition, "block": item.block}
+            if ids := item.network_ids:
+                columns["network"] = np.repeat(ids, len(item.block))
+                columns["block"] = np.tile(item.block, len(ids))
+            for name, values in (item.networks or item.mean).items():
+                columns[name] = np.array(values, float).ravel()
+            tables.append(pd.DataFrame(columns))
+        return pd.concat(tables, ignore_index=True)
+
+    def traces(self, condition: int | None = None, network: int | None = None) -> "pd.DataFrame":
+        """The recorded training signals, a row for each step."""
+        import numpy as np
+        import pandas as pd
+
+        tables = []
+        for item in self._list(schemas.Trace, "traces", condition=condition, network=network):
+            columns = item.model_dump(include={"condition", "block", "part", "time_s", "us"})
+            columns = {"network": item.network_id} | columns
+            for name, values in {"cs": item.cs, **item.signals}.items():
+                array = np.array(values, float)
+                if name == "cs" or units_of(name):
+                    columns |= {f"{name}_{k}": column for k, column in enumerate(array.T)}
+                else:
+                    columns[name] = array
+            tables.append(pd.DataFrame(columns))
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+    def ranking(self, by: Sequence[str] = ()) -> "pd.DataFrame":
+        """A sweep's conditions, best first. Swept fields that are not in `by` are pooled."""
+        fields = [by] if isinstance(by, str) else list(by)
+        table = _table(self._list(schemas.Rank, "ranking", by=fields), schemas.Rank)
+        interval = table.pop("success_interval")
+        return table.assign(
+            success_low=[i[0] for i in interval], success_high=[i[1] for i in interval]
+        )
+
+    def capacities(self) -> "pd.DataFrame":
+        """The outcome of each repeat of a search. `summary` has each interval's successes."""
+        table = _table(self._list(schemas.Capacity, "capacities"), schemas.Capacity)
+        return table.drop(columns=["interval_s", "reached_criterion", "networks"])
+
+    def probe(
+        self,
+        trials: Trials | None = None,
+        *,
+        signals: list[Signal] | None = None,
+        condition: int | None = None,
+        networks: Literal["learned", "all"] = "learned",
+        warm_up_trials: int = 2,
+        store: bool = True,
+    ) -> Probe:
+        """Play named or custom trials to frozen copies of the networks."""
+        return request_probe(
+            self._transport, self._path, trials, signals=signals, condition=condition,
+            networks=networks, warm_up_trials=warm_up_trials, store=store,
+        )  # fmt: skip
+
+    def plot(self, trials: Trials | None = None) -> "Figure":
+        """Probe every condition, and overlay them."""
+        from lstmtd.drawing import overlay
+
+        return overlay([self], trials)
+
+    def plot_curves(self) -> "Figure":
+        from lstmtd.drawing import curve_table
+        from lstmtd.figures.curves import draw_curves
+
+        return draw_curves(curve_table([[self]]))
+
+    def plot_heat_map(self, x: str | None = None, y: str | None = None) -> "Figure":
+        """Success over two swept fields, by default the first two, pooling the others."""
+        from lstmtd.figures.sweeps import draw_heat_map
+
+        others = [path for path in self.spec.sweep if path not in (x, y)]
+        axes = [path or others.pop(0) for path in (y, x) if path or others]
+        return draw_heat_map(self.ranking(axes), {path: self.spec.sweep[path] for path in axes})
+
+    def plot_capacity(self) -> "Figure":
+        from lstmtd.figures.sweeps import draw_capacity
+
+        return draw_capacity(self.summary(), self.capacities())
+
+    def _renew(self, method: str, path: str) -> Self:
+        self.info = self._transport.ask(schemas.Experiment, method, path)
+        return self
+
+    def _list(self, model: Any, name: str, **query: Any) -> Any:
+        return self._transport.pages(model, f"{self._path}/{name}", **query)
+
+
+def _table(items: Iterable[BaseModel], model: type[BaseModel]) -> "pd.DataFrame":
+    """A row for each item, with a column for each of its swept `values` first."""
+    import pandas as pd
+
+    rows = [item.model_dump() for item in items]
+    names = [name for name in model.model_fields if name != "values"]
+    return pd.DataFrame(
+        [row.pop("values", {}) | row for row in rows], columns=None if rows else names
+    )

@@ -1,0 +1,84 @@
+"""Spec files: JSON, TOML or YAML, holding one experiment or a chain of them."""
+
+import json
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lstmtd.errors import as_invalid_input
+from lstmtd.transport import encode
+from lstmtd_model.probe_spec import ProbeSpec
+from lstmtd_model.spec import Spec
+from lstmtd_model.validation import InputError, parse
+from lstmtd_service.documents import check_size, read_json
+
+Source = Spec | Mapping[str, Any] | str | os.PathLike[str]
+_MOST_BYTES, _MOST_NESTING = 1_000_000, 20
+
+
+class Chain(NamedTuple):
+    phases: list[Spec]  # each starts from the one before
+    probe: ProbeSpec  # what `lstmtd run` draws
+
+
+def load(source: Source) -> Chain:
+    with as_invalid_input():
+        if isinstance(source, str | os.PathLike):
+            document = read_file(Path(source))
+        else:
+            document = json.loads(encode(source))
+        if not isinstance(document, dict):
+            raise InputError(
+                "", 'a spec is a table of keys, such as {"task": {"paradigm": "delay"}}'
+            )
+        later, probe = document.pop("then", []), document.pop("probe", {})
+        if not isinstance(later, list):
+            raise InputError("then", "must be a list of phases; in TOML, head each with [[then]]")
+        phases = [parse(Spec, document)]
+        for index, item in enumerate(later):
+            phases.append(phase := parse(Spec, item, f"then[{index}]"))
+            if phase.start_from or phase.search or phases[0].search:
+                raise InputError(
+                    f"then[{index}]", "a chain can hold no search, and sets start_from"
+                )
+        return Chain(phases, parse(ProbeSpec, probe, "probe"))
+
+
+def read_file(path: Path) -> Any:
+    readers = {".json": read_json, ".toml": _read_toml, ".yaml": _read_yaml, ".yml": _read_yaml}
+    try:
+        with path.expanduser().open("rb") as file:
+            data = file.read(_MOST_BYTES + 1)
+        if len(data) > _MOST_BYTES:
+            raise InputError("", f"it is over {_MOST_BYTES:,} bytes, too large for a spec")
+        if path.suffix.lower() not in readers:
+            raise InputError("", "its name must end in .json, .toml or .yaml, to give its format")
+        document = readers[path.suffix.lower()](data)
+        check_size(document, _MOST_NESTING, _MOST_BYTES)
+    except UnicodeDecodeError:
+        raise InputError(str(path), "it is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise InputError(str(path), error.strerror or str(error)) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(str(path), " ".join(str(error).split())) from None
+    return document
+
+
+def _read_toml(data: bytes) -> Any:
+    return tomllib.loads(data.decode("utf-8-sig"))
+
+
+def _read_yaml(data: bytes) -> Any:
+    # YAML 1.2, unlike PyYAML's 1.1, reads 1e-3 as a number, and refuses a key given twice.
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    reader = YAML(typ="safe", pure=True)
+    reader.constructor.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+    try:
+        return reader.load(data)
+    except YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        raise ValueError(f"line {mark.line + 1}: {problem}" if mark else problem) from None

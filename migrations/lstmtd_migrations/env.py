@@ -1,0 +1,9 @@
+"""Runs migrations within the transaction that the store has opened."""
+
+from alembic import context
+
+context.configure(
+    connection=context.config.attributes["connection"], transactional_ddl=True, render_as_batch=True
+)
+with context.begin_transaction():
+    context.run_migrations()

@@ -1,0 +1,1 @@
+"""The HTTP API, its SQL store, and the jobs that train networks."""

@@ -1,0 +1,74 @@
+"""Who is calling, and what they may do."""
+
+import time
+from typing import Annotated, Any, NamedTuple
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from starlette.concurrency import run_in_threadpool
+
+from lstmtd_service.api.state import Service, State
+from lstmtd_service.errors import Forbidden, TooMany, Unauthorized
+from lstmtd_service.schemas import Scope
+from lstmtd_service.store import keys
+
+_bearer = HTTPBearer(
+    auto_error=False,
+    description="LSTMTD_API_KEY, the data folder's `api-key`, or one from `lstmtd keys create`.",
+)
+
+
+class Caller(NamedTuple):
+    key_id: str
+    owner: str
+    scope: Scope
+
+    def must_write(self) -> None:
+        if self.scope == "read":
+            raise Forbidden('This key may only read, and run probes with "store": false.')
+
+    def must_own(self, experiment: Any) -> None:
+        self.must_write()
+        if self.scope != "admin" and experiment.owner != self.owner:
+            raise Forbidden(f"Only its owner, {experiment.owner}, or an admin may do that.")
+
+
+async def authenticate(
+    request: Request,
+    service: Service,
+    credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
+) -> Caller:
+    if not credentials:
+        raise Unauthorized("Send a key, as the header `Authorization: Bearer KEY`.")
+    if keys.digest(credentials.credentials) in service.admin_digests:
+        caller = Caller("admin", "admin", "admin")
+    else:
+        caller = await run_in_threadpool(_look_up, service, credentials.credentials)
+    request.state.owner = caller.owner
+    _spend(service, caller.key_id)
+    return caller
+
+
+def _look_up(service: State, key: str) -> Caller:
+    with service.database.read() as connection:
+        row = keys.find(connection, key)
+    state = keys.state(row) if row else "not known to this server"
+    if state != "valid":
+        raise Unauthorized(f"This key is {state}; ask the server's admin for a new one.")
+    return Caller(row.id, row.owner, row.scope)
+
+
+def _spend(service: State, key_id: str) -> None:
+    """A token bucket for each key, which holds a minute's requests."""
+    most, now = service.settings.max_requests_per_minute, time.monotonic()
+    left, then = service.allowances.get(key_id, (most, now))
+    left = min(most, left + (now - then) * most / 60)
+    if left < 1:
+        raise TooMany(
+            f"This key has made over {most:,} requests a minute, this server's limit "
+            "(LSTMTD_MAX_REQUESTS_PER_MINUTE); slow down."
+        )
+    service.allowances[key_id] = left - 1, now
+
+
+Who = Annotated[Caller, Depends(authenticate)]

@@ -1,0 +1,54 @@
+"""Parameters and replies that many routes share."""
+
+from typing import Annotated, Any
+
+import numpy as np
+import orjson
+from fastapi import Header, Path, Query, Request, Response
+
+from lstmtd_model.validation import InputError
+
+Id = Annotated[str, Path(pattern=r"^[A-Za-z0-9_-]{1,80}$")]
+Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")]
+Cursor = Annotated[
+    str | None, Query(pattern=r"^[a-z0-9._]{1,80}$", description="From the previous page's `next`.")
+]
+ConditionFilter = Annotated[
+    int | None, Query(ge=0, le=2**31 - 1, description="Only the condition with this index.")
+]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        pattern=r"^[ -~]{1,200}$",
+        description="Any text of your own. Sending it again returns what the first request made.",
+    ),
+]
+
+
+def reply(content: Any, status: int = 200, location: str | None = None) -> Response:
+    """JSON straight from arrays. What is not finite becomes null."""
+    body = orjson.dumps(content, default=np.ascontiguousarray, option=orjson.OPT_SERIALIZE_NUMPY)
+    return Response(body, status, {"Location": location} if location else None, "application/json")
+
+
+def path_of(request: Request, route: str, **parameters: str) -> str:
+    """A route's path as clients see it, behind a proxy's prefix too."""
+    return request.url_for(route, **parameters).path
+
+
+def next_page(request: Request, *position: object) -> str:
+    query = request.url.include_query_params(cursor="_".join(map(str, position))).query
+    return f"{path_of(request, request.scope['route'].name, **request.path_params)}?{query}"
+
+
+def read_cursor(cursor: str | None, start: tuple[Any, ...]) -> Any:
+    """The position in a cursor, which has the types of `start`."""
+    if cursor is None:
+        return start
+    try:
+        position = tuple(type(a)(b) for a, b in zip(start, cursor.split("_"), strict=True))
+        if all(part < 2**31 for part in position if isinstance(part, int)):
+            return position
+    except ValueError:
+        pass
+    raise InputError("cursor", "is not one of this list's; follow `next` as it is")

@@ -1,0 +1,169 @@
+"""Submitting, following and ending experiments."""
+
+import math
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Depends, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from lstmtd_model.spec import Spec
+from lstmtd_service.admission import admit
+from lstmtd_service.api import examples
+from lstmtd_service.api.access import Who
+from lstmtd_service.api.conventions import (
+    Cursor,
+    Id,
+    IdempotencyKey,
+    Limit,
+    next_page,
+    path_of,
+    read_cursor,
+)
+from lstmtd_service.api.state import Service, State
+from lstmtd_service.errors import ServiceError
+from lstmtd_service.schemas import Estimate, Experiment, ExperimentSummary, Page, Status
+from lstmtd_service.store import conditions, experiments, lifecycle
+from lstmtd_service.store.retries import Origin
+
+router = APIRouter(tags=["Experiments"])
+SpecBody = Annotated[Spec, Body(openapi_examples=examples.SPECS)]
+_KEEP_ALIVE_S = 1
+
+
+@router.post("/experiments", status_code=202)
+def submit_experiment(
+    spec: SpecBody,
+    service: Service,
+    caller: Who,
+    request: Request,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
+) -> Experiment:
+    """Queue an experiment. `Location` is where to follow it."""
+    caller.must_write()
+    origin = Origin.of(caller.owner, idempotency_key, spec)
+    with service.database.read() as connection:
+        experiment_id = experiments.submitted_before(connection, origin)
+    if not experiment_id:
+        plan = admit(spec, service.settings, service.database)
+        with service.database.write() as connection:
+            experiment_id = lifecycle.create(
+                connection, plan.spec, plan.points, origin,
+                pool_curves=plan.pool_curves, most_queued=service.settings.max_queued_per_key,
+            )  # fmt: skip
+        service.coordinator.wake()
+    response.headers["Location"] = path_of(request, "get_experiment", id=experiment_id)
+    return _describe(service, experiment_id)
+
+
+@router.post("/estimates")
+def estimate_experiment(spec: SpecBody, service: Service) -> Estimate:
+    """The resolved spec, its cost and any warnings. Nothing is run or stored."""
+    return admit(spec, service.settings, service.database).estimate
+
+
+@router.get("/experiments")
+def list_experiments(
+    service: Service,
+    request: Request,
+    status: Annotated[Status | None, Query(description="Only those in this state.")] = None,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+) -> Page[ExperimentSummary]:
+    """Experiments, newest first."""
+    after = read_cursor(cursor, (math.inf, "")) if cursor else None
+    with service.database.read() as connection:
+        rows = experiments.newest(connection, status, after, limit + 1)
+    last = rows[limit - 1] if len(rows) > limit else None
+    return Page(
+        items=[experiments.summarise(row) for row in rows[:limit]],
+        next=next_page(request, last.created_at, last.id) if last else None,
+    )
+
+
+@router.get("/experiments/{id}")
+async def get_experiment(
+    id: Id,
+    service: Service,
+    wait: Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for its end.")] = 0,
+) -> Experiment:
+    """An experiment, with how many networks of each condition have learned so far."""
+    if wait:
+        deadline = time.monotonic() + wait
+        with service.stream():
+            async for _ in service.watch(id):
+                if time.monotonic() >= deadline:
+                    break
+    return await run_in_threadpool(_describe, service, id)
+
+
+async def _open_stream(id: Id, service: Service) -> AsyncIterator[None]:
+    with service.stream():
+        await run_in_threadpool(service.progress, id)  # a 404 must precede the stream's 200
+        yield
+
+
+@router.get(
+    "/experiments/{id}/events",
+    dependencies=[Depends(_open_stream)],
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
+async def stream_progress(id: Id, service: Service) -> StreamingResponse:
+    """Server-sent `progress` events, each `{id, status, progress, network_steps, error}`.
+
+    The stream closes after the event with a final status. If it closes sooner, open it again.
+    """
+
+    async def events() -> AsyncIterator[str]:
+        last, sent_at = None, 0.0
+        try:
+            async for progress in service.watch(id):
+                if progress != last or time.monotonic() > sent_at + _KEEP_ALIVE_S:
+                    last, sent_at = progress, time.monotonic()
+                    yield f"event: progress\ndata: {progress.model_dump_json()}\n\n"
+        except ServiceError:  # the next attempt gets the reason, with its status code
+            return
+
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(events(), headers=headers, media_type="text/event-stream")
+
+
+@router.post("/experiments/{id}/cancel")
+def cancel_experiment(id: Id, service: Service, caller: Who) -> Experiment:
+    """Stop training, and keep what is done. An experiment that has ended stays as it is."""
+    with service.database.write() as connection:
+        caller.must_own(row := experiments.find(connection, id, lock=True))
+        lifecycle.end(connection, row, "cancelled")
+    service.announce()
+    return _describe(service, id)
+
+
+@router.post("/experiments/{id}/resume")
+def resume_experiment(id: Id, service: Service, caller: Who) -> Experiment:
+    """Go on from the checkpoints of a cancelled or failed experiment, to the same result."""
+    with service.database.write() as connection:
+        caller.must_own(row := experiments.find(connection, id, lock=True))
+        lifecycle.resume(connection, row, service.settings.max_queued_per_key)
+    service.coordinator.wake()
+    return _describe(service, id)
+
+
+@router.delete("/experiments/{id}", status_code=204)
+def delete_experiment(id: Id, service: Service, caller: Who) -> None:
+    """Delete it with its networks and probes. Experiments that start from it are not harmed."""
+    with service.database.write() as connection:
+        caller.must_own(row := experiments.find(connection, id, lock=True))
+        lifecycle.delete(connection, row)
+    service.announce()
+
+
+def _describe(service: State, experiment_id: str) -> Experiment:
+    with service.database.read() as connection:
+        row = experiments.find(connection, experiment_id)
+        rows = conditions.every(connection, experiment_id)
+    summary = experiments.summarise(row)
+    return Experiment(**vars(summary), conditions=[conditions.summarise(row) for row in rows])

@@ -1,0 +1,74 @@
+"""What every route can reach."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
+from typing import Annotated
+
+from fastapi import Depends, Request
+from starlette.concurrency import run_in_threadpool
+
+from lstmtd_service.errors import TooMany
+from lstmtd_service.jobs.coordinator import POLL_S, Coordinator
+from lstmtd_service.schemas import ACTIVE, Progress
+from lstmtd_service.settings import Settings
+from lstmtd_service.store import experiments, keys
+from lstmtd_service.store.database import Database
+
+
+class State:
+    def __init__(self, settings: Settings, database: Database, admin_keys: list[str]) -> None:
+        self.settings, self.database = settings, database
+        self.admin_digests = set(map(keys.digest, admin_keys))
+        self.allowances: dict[str, tuple[float, float]] = {}
+        self.streams = 0
+        self.closing = False
+        self._changed = asyncio.Event()
+
+    def start(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self.coordinator = Coordinator(self.database, self.settings, self.announce)
+
+    def announce(self) -> None:
+        """Wake those who wait on an experiment. Any thread may call it."""
+        self._loop.call_soon_threadsafe(self._announce)
+
+    def _announce(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    @contextmanager
+    def stream(self) -> Iterator[None]:
+        if self.streams >= self.settings.max_streams:
+            raise TooMany(
+                f"{self.streams} streams and waits are open, this server's limit "
+                "(LSTMTD_MAX_STREAMS); close one, or poll without `wait`."
+            )
+        self.streams += 1
+        try:
+            yield
+        finally:
+            self.streams -= 1
+
+    async def watch(self, experiment_id: str) -> AsyncIterator[Progress]:
+        """Its progress, now and whenever it may have changed, until it ends or the server does."""
+        while True:
+            changed = self._changed
+            progress = await run_in_threadpool(self.progress, experiment_id)
+            yield progress
+            if progress.status not in ACTIVE or self.closing:
+                return
+            with suppress(TimeoutError):
+                await asyncio.wait_for(changed.wait(), POLL_S)
+
+    def progress(self, experiment_id: str) -> Progress:
+        with self.database.read() as connection:
+            return experiments.progress(connection, experiment_id)
+
+
+async def _state(request: Request) -> State:
+    state: State = request.app.state.service
+    return state
+
+
+Service = Annotated[State, Depends(_state)]

@@ -1,0 +1,1 @@
+"""Training in the background: the coordinator and its workers."""

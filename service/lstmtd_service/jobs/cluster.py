@@ -1,0 +1,106 @@
+"""Workers on a Dask cluster, which may lose its scheduler or any worker at any time."""
+
+import asyncio
+import logging
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any
+
+from lstmtd_service.jobs.certificates import security
+from lstmtd_service.jobs.nodes import RESOURCE, configure_dask
+from lstmtd_service.jobs.unit import Unit, attempt
+from lstmtd_service.jobs.workers import Pending
+from lstmtd_service.logs import log
+from lstmtd_service.settings import Settings
+
+_PATIENCE_S = 10
+
+
+class Cluster:
+    """Dask's client lives on an event loop of its own, where every wait can be cut short."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._security = settings, security(settings)
+        configure_dask(settings)
+        self.slots = 0
+        self._client: Any = None
+        self._units: set[asyncio.Task[Any]] = set()
+        self._refused: set[str] = set()
+        self._loop = asyncio.new_event_loop()
+        self._main = self._loop.create_task(self._stay_connected())
+        self._thread = threading.Thread(target=self._run, name="cluster", daemon=True)
+        self._thread.start()
+
+    def submit(self, unit: Unit) -> Pending:
+        return asyncio.run_coroutine_threadsafe(self._compute(unit), self._loop)
+
+    def abandon(self, future: Future[Any]) -> None:
+        future.cancel()
+
+    def close(self) -> None:
+        self._loop.call_soon_threadsafe(self._main.cancel)
+        self._thread.join(_PATIENCE_S)
+
+    def _run(self) -> None:
+        with suppress(asyncio.CancelledError):
+            self._loop.run_until_complete(self._main)
+
+    async def _compute(self, unit: Unit) -> Any:
+        from distributed import KilledWorker
+
+        task, future = asyncio.current_task(), None
+        assert task
+        self._units.add(task)
+        try:
+            future = self._client.submit(attempt, unit, pure=False, resources={RESOURCE: 1})
+            reply = await future
+        except KilledWorker:
+            raise RuntimeError("the worker died") from None
+        except Exception:  # the connection's fault, not the unit's
+            await asyncio.sleep(0.5)
+            raise asyncio.CancelledError from None
+        finally:
+            self._units.discard(task)
+            if future is not None:
+                future.release()
+        if isinstance(reply, str):
+            raise RuntimeError(reply)
+        return reply
+
+    async def _stay_connected(self) -> None:
+        from distributed import Client
+
+        while True:
+            client: Any = Client(
+                self._settings.scheduler, security=self._security, asynchronous=True,
+                set_as_default=False, timeout=_PATIENCE_S,
+            )  # fmt: skip
+            try:
+                self._client = await client
+                await self._watch(client)
+            except Exception as error:
+                log("the scheduler does not answer", logging.WARNING, cause=repr(error))
+            finally:
+                self.slots, self._client = 0, None
+                for task in list(self._units):
+                    task.cancel()
+                with suppress(Exception):
+                    await asyncio.wait_for(client.close(), 2)
+            await asyncio.sleep(0.5)
+
+    async def _watch(self, client: Any) -> None:
+        """Count the workers, until this scheduler has gone or another has taken its place."""
+        first = None
+        while client.status == "running":
+            info = await asyncio.wait_for(client.scheduler.identity(n_workers=-1), _PATIENCE_S)
+            if info["id"] != (first := first or info["id"]):
+                return
+            workers = info["workers"]
+            others = {
+                name for name, worker in workers.items() if RESOURCE not in worker["resources"]
+            }
+            for name in others - self._refused:
+                log("refused a worker of another engine version", logging.WARNING, worker=name)
+            self.slots, self._refused = len(workers) - len(others), others
+            await asyncio.sleep(0.5)

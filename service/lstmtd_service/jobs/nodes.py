@@ -1,0 +1,98 @@
+"""The scheduler and the workers of a Dask cluster, set up to open nothing but TLS ports."""
+
+import asyncio
+import logging
+import signal
+from typing import Any
+
+from lstmtd_model.validation import InputError
+from lstmtd_model.versions import ENGINE_VERSION
+from lstmtd_service import logs
+from lstmtd_service.errors import Unavailable
+from lstmtd_service.jobs.certificates import security
+from lstmtd_service.jobs.supervisor import supervise
+from lstmtd_service.jobs.unit import warm_up
+from lstmtd_service.settings import Settings
+
+# Units ask for this resource, so a worker of another engine is never given one.
+RESOURCE = f"lstmtd-engine-{ENGINE_VERSION}"
+
+
+def configure_dask(settings: Settings) -> None:
+    import dask.config
+
+    dask.config.set(
+        {
+            # Dask's HTTP routes take no credential, even under TLS.
+            "distributed.scheduler.http.routes": [],
+            "distributed.worker.http.routes": [],
+            "distributed.scheduler.allowed-failures": 0,  # attempts are counted in SQL
+            "distributed.scheduler.worker-ttl": f"{settings.worker_timeout_s}s",
+            "distributed.worker.profile.enabled": False,
+            "distributed.admin.tick.interval": "500ms",
+            "distributed.admin.tick.limit": "60s",
+            "distributed.comm.timeouts.connect": "5s",
+        }
+    )
+
+
+def run_scheduler(settings: Settings, host: str, port: int) -> None:
+    if host in ("", "0.0.0.0", "::"):
+        raise InputError("--host", "name the address by which workers reach this machine")
+    credentials = security(settings)
+    from distributed import Scheduler
+
+    async def main() -> None:
+        options: Any = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+        node = Scheduler(protocol="tls", host=host, port=port, security=credentials, **options)
+        await _run(node)
+
+    logs.configure(logging.INFO)
+    configure_dask(settings)
+    try:
+        asyncio.run(main())
+    except RuntimeError as error:
+        raise Unavailable(f"Cannot listen on {host}:{port}: {error.__cause__ or error}") from None
+
+
+def run_workers(settings: Settings, host: str | None) -> None:
+    """One process a core, each replaced when it ends, as it does when the scheduler dies."""
+    if not settings.scheduler:
+        raise InputError("LSTMTD_SCHEDULER", "is required; set it to tls://HOST:8786")
+    security(settings)
+    logs.configure(logging.INFO)
+    supervise(_work, (settings, host), settings.workers)
+
+
+def _work(settings: Settings, host: str | None) -> None:
+    from distributed import Worker
+
+    async def main() -> None:
+        node = Worker(
+            settings.scheduler, host=host, protocol="tls", security=security(settings), nthreads=1,
+            resources={RESOURCE: 1}, memory_limit=0,
+            dashboard=False, dashboard_address="127.0.0.1:0",
+        )  # fmt: skip
+        await _run(node)
+
+    logs.configure(logging.INFO)
+    configure_dask(settings)
+    warm_up()
+    asyncio.run(main())
+
+
+async def _run(node: Any) -> None:
+    running = asyncio.ensure_future(_until_finished(node))
+    for number in signal.SIGINT, signal.SIGTERM:
+        asyncio.get_running_loop().add_signal_handler(number, running.cancel)
+    try:
+        await running
+    except asyncio.CancelledError:
+        await node.close()
+
+
+async def _until_finished(node: Any) -> None:
+    await node
+    node.http_server.stop()  # it has no routes, and needs no port
+    logs.log("listening", role=type(node).__name__.lower(), address=node.address)
+    await node.finished()

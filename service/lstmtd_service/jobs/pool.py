@@ -1,0 +1,118 @@
+"""Worker processes on this machine. They open no port, and die with their parent.
+
+Each has a pipe of its own: in ProcessPoolExecutor, one death fails every neighbour's unit, and a
+death in mid-reply hangs the pool.
+"""
+
+import logging
+import multiprocessing
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any
+
+from lstmtd_service.jobs.supervisor import start_child
+from lstmtd_service.jobs.unit import Unit, attempt, warm_up
+from lstmtd_service.jobs.workers import Pending
+from lstmtd_service.logs import log
+
+
+class Pool:
+    def __init__(self, size: int, on_ready: Callable[[], None]) -> None:
+        self._on_ready = on_ready
+        self._queue: queue.SimpleQueue[tuple[Unit, Pending] | None] = queue.SimpleQueue()
+        self._closed, self._spawning = threading.Event(), threading.Lock()
+        self._processes: dict[int, Any] = {}
+        self._ready: set[Any] = set()
+        self._running: dict[Pending, Any] = {}
+        self._threads = [
+            threading.Thread(target=self._tend, args=(slot,), daemon=True) for slot in range(size)
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    @property
+    def slots(self) -> int:
+        return len(self._ready)
+
+    def submit(self, unit: Unit) -> Pending:
+        future: Pending = Future()
+        self._queue.put((unit, future))
+        return future
+
+    def abandon(self, future: Pending) -> None:
+        if not future.cancel() and (process := self._running.get(future)):
+            process.kill()
+
+    def close(self) -> None:
+        with self._spawning:
+            self._closed.set()
+        for process in self._processes.values():
+            process.kill()
+        for _ in self._threads:
+            self._queue.put(None)
+        for thread in self._threads:
+            thread.join()
+
+    def _tend(self, slot: int) -> None:
+        """Keep one process alive and fed."""
+        while True:
+            with self._spawning:
+                if self._closed.is_set():
+                    return
+                ours, theirs = multiprocessing.Pipe()
+                process = self._processes[slot] = start_child(_work, (theirs,))
+                theirs.close()
+            try:
+                ours.recv()
+                self._ready.add(process)
+                self._on_ready()
+                self._feed(process, ours)
+            except (EOFError, OSError):
+                if not self._closed.wait(0 if process in self._ready else 1):
+                    log("a worker died; starting another", logging.WARNING, pid=process.pid)
+            finally:
+                self._ready.discard(process)
+                ours.close()
+                process.kill()
+                process.join()
+
+    def _feed(self, process: Any, pipe: Any) -> None:
+        while True:
+            try:
+                job = self._queue.get(timeout=0.5)
+            except queue.Empty:
+                if pipe.poll():  # an idle worker says nothing, so this is its end
+                    raise EOFError from None
+                continue
+            if job is None:
+                return
+            unit, future = job
+            if not future.set_running_or_notify_cancel():
+                continue
+            self._running[future] = process
+            try:
+                pipe.send(unit)
+                reply = pipe.recv()
+            except (EOFError, OSError):
+                process.join(1)
+                future.set_exception(
+                    RuntimeError(f"the worker died (exit code {process.exitcode})")
+                )
+                raise
+            finally:
+                del self._running[future]
+            if isinstance(reply, str):
+                future.set_exception(RuntimeError(reply))
+            else:
+                future.set_result(reply)
+
+
+def _work(pipe: Any) -> None:
+    warm_up()
+    with suppress(EOFError, OSError):
+        pipe.send("ready")
+        while True:
+            pipe.send(attempt(pipe.recv()))

@@ -1,0 +1,42 @@
+"""Child processes that never outlive their parent."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from typing import Any
+
+
+def start_child(target: Callable[..., None], arguments: tuple[Any, ...]) -> Any:
+    context = multiprocessing.get_context("spawn")
+    process = context.Process(target=_run, args=(target, arguments), daemon=True)
+    process.start()
+    return process
+
+
+def supervise(target: Callable[..., None], arguments: tuple[Any, ...], count: int) -> None:
+    """Keep `count` children running, until SIGTERM or Ctrl-C."""
+    stopping = threading.Event()
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda *_: stopping.set())
+    children = [start_child(target, arguments) for _ in range(count)]
+    while not stopping.wait(1):
+        children = [c if c.is_alive() else start_child(target, arguments) for c in children]
+    for child in children:
+        child.terminate()
+    for child in children:
+        child.join(5)
+        child.kill()
+
+
+def _run(target: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    target(*arguments)
+
+
+def _die_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(0)

@@ -1,0 +1,126 @@
+"""A unit of work, and the pure function that a worker applies to it."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lstmtd_model import checkpoint
+from lstmtd_model.arithmetic import Array
+from lstmtd_model.cohort import Advance, Cohort
+from lstmtd_model.condition import Condition
+from lstmtd_model.kernel.play import Engine
+from lstmtd_model.versions import ENGINE_VERSION
+from lstmtd_service import blobs
+
+
+class Share(NamedTuple):
+    """One cohort of a unit, as it is stored."""
+
+    condition: int
+    first_network: int
+    networks: int
+    blocks: int
+    attempts: int
+    spec: str
+    checkpoint: bytes | None
+    origin: bytes | None
+
+    @property
+    def place(self) -> tuple[int, int]:
+        return self.condition, self.first_network
+
+
+@dataclass
+class Unit:
+    shares: list[Share]
+    pool_curves: bool
+    seconds: float
+    engine: Engine
+    engine_version: int
+
+
+@dataclass
+class Outcome:
+    """A cohort after the unit, ready to store."""
+
+    checkpoint: bytes
+    blocks: int
+    live: int
+    curves: bytes | None
+    pooled_curves: Array | None
+    traces: list[dict[str, Any]]
+    # What the unit adds to the totals.
+    steps: int
+    blocks_settled: int
+    finished: int
+    learned: int
+    diverged: int
+    criterion_blocks: list[int]
+
+
+def warm_up() -> None:
+    import lstmtd_model.training  # noqa: F401
+
+
+def attempt(unit: Unit) -> list[Outcome] | str:
+    """The outcomes, or else the reason as text, which any process can read."""
+    try:
+        return run_unit(unit)
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+
+
+def run_unit(unit: Unit) -> list[Outcome]:
+    from lstmtd_model.training import train  # the API's process never needs numba
+
+    if unit.engine_version != ENGINE_VERSION:
+        raise RuntimeError(
+            f"the worker has engine {ENGINE_VERSION}, not {unit.engine_version}; "
+            "install the server's release on it"
+        )
+    cohorts = [
+        Cohort(
+            Condition.from_json(share.spec),
+            range(share.first_network, share.first_network + share.networks),
+            blobs.unpack(share.checkpoint) if share.checkpoint else None,
+            blobs.unpack(share.origin) if share.origin else None,
+            unit.pool_curves,
+        )
+        for share in unit.shares
+    ]
+    advances = train(cohorts, seconds=unit.seconds, engine=unit.engine)
+    return [_outcome(*pair) for pair in zip(cohorts, advances, strict=True)]
+
+
+def _outcome(cohort: Cohort, advance: Advance) -> Outcome:
+    now = advance.checkpoint
+    was = np.zeros_like(now) if cohort.checkpoint is None else cohort.checkpoint
+    added = _totals(now, cohort.condition) - _totals(was, cohort.condition)
+    settled, finished, learned, diverged = added.tolist()
+    reached = now["criterion_block"][now["criterion_block"] > was["criterion_block"]]
+    return Outcome(
+        checkpoint=blobs.pack(now),
+        blocks=int(now["blocks"].max()),
+        live=int((~now["finished"]).sum()),
+        curves=None if cohort.pool_curves else blobs.pack(advance.curves),
+        pooled_curves=advance.curves if cohort.pool_curves else None,
+        traces=[
+            {"network": network, "block": block, "part": part, "first_step": first_step}
+            | {"data": blobs.pack(values)}
+            for network, block, part, first_step, values in advance.traces
+        ],
+        steps=advance.steps,
+        blocks_settled=settled,
+        finished=finished,
+        learned=learned,
+        diverged=diverged,
+        criterion_blocks=reached.tolist(),
+    )
+
+
+def _totals(networks: Array, condition: Condition) -> Array:
+    settled = np.where(networks["finished"], condition.blocks, networks["blocks"])
+    learned = checkpoint.learned(networks, condition)
+    columns = settled, networks["finished"], 0 if learned is None else learned, networks["diverged"]
+    return np.array([np.sum(column) for column in columns])

@@ -1,0 +1,51 @@
+"""API keys. They are long and random, so a plain hash is enough to keep them safe."""
+
+import hashlib
+import secrets
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from lstmtd_service.errors import NotFound
+from lstmtd_service.schemas import Scope
+from lstmtd_service.store.database import Connection
+from lstmtd_service.store.tables import api_keys
+
+
+def digest(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()
+
+
+def create(connection: Connection, owner: str, scope: Scope, days: float | None) -> tuple[str, str]:
+    """The new key's id, and the key itself, which is not kept."""
+    key_id, now = secrets.token_hex(4), time.time()
+    key = f"lstmtd_{key_id}_{secrets.token_urlsafe(32)}"
+    expiry = None if days is None else now + days * 86400
+    connection.execute(
+        api_keys.insert().values(
+            id=key_id, hash=digest(key), owner=owner, scope=scope, created_at=now, expires_at=expiry
+        )
+    )
+    return key_id, key
+
+
+def find(connection: Connection, key: str) -> Any:
+    return connection.execute(sa.select(api_keys).where(api_keys.c.hash == digest(key))).first()
+
+
+def every(connection: Connection) -> Sequence[Any]:
+    return connection.execute(sa.select(api_keys).order_by(api_keys.c.created_at)).all()
+
+
+def state(key: Any) -> str:
+    if key.revoked_at:
+        return "revoked"
+    return "expired" if key.expires_at and key.expires_at <= time.time() else "valid"
+
+
+def revoke(connection: Connection, key_id: str) -> None:
+    update = api_keys.update().where(api_keys.c.id == key_id).values(revoked_at=time.time())
+    if not connection.execute(update).rowcount:
+        raise NotFound("There is no key with that id; `lstmtd keys list` shows them.")

@@ -1,0 +1,200 @@
+"""How experiments begin and end, and how children come by their parents' weights.
+
+Whoever changes an experiment first locks its row, and a parent's before a child's.
+"""
+
+import secrets
+import time
+from typing import Any
+
+import sqlalchemy as sa
+
+from lstmtd_model import checkpoint
+from lstmtd_model.capacity import Ladder
+from lstmtd_model.condition import Condition
+from lstmtd_model.spec import Parent, Spec
+from lstmtd_model.sweep import Point, expand
+from lstmtd_model.validation import InputError
+from lstmtd_model.versions import ENGINE_VERSION
+from lstmtd_service import blobs
+from lstmtd_service.errors import Conflict, TooMany
+from lstmtd_service.schemas import ACTIVE, Status
+from lstmtd_service.store import conditions, retries, tables
+from lstmtd_service.store.database import Connection
+from lstmtd_service.store.tables import cohorts, experiments
+
+
+def lock(connection: Connection, experiment_id: str) -> Any:
+    query = sa.select(experiments).where(experiments.c.id == experiment_id)
+    return connection.execute(query.with_for_update(key_share=True)).first()
+
+
+def change(connection: Connection, experiment_id: str, **values: Any) -> None:
+    connection.execute(experiments.update().where(experiments.c.id == experiment_id), values)
+
+
+def create(
+    connection: Connection,
+    spec: Spec,
+    points: list[Point],
+    origin: retries.Origin,
+    *,
+    pool_curves: bool,
+    most_queued: int,
+) -> str:
+    retries.take_turn(connection, origin)
+    if earlier := retries.made_before(connection, experiments, origin):
+        return earlier
+    _refuse_long_queue(connection, origin.owner, most_queued)
+    parent = None
+    if isinstance(spec.start_from, Parent):
+        parent = lock(connection, spec.start_from.experiment)
+        if not parent or parent.status in ("failed", "cancelled"):
+            state = parent.status if parent else "deleted"
+            raise InputError(
+                "start_from", f"that experiment is {state}; resume it, or name another"
+            )
+
+    experiment_id = secrets.token_hex(8)
+    connection.execute(
+        experiments.insert(),
+        origin._asdict()
+        | {
+            "id": experiment_id,
+            "spec": spec.model_dump_json(exclude_none=True),
+            "engine_version": ENGINE_VERSION,
+            "status": "queued",
+            "pool_curves": pool_curves,
+            "waits_for": parent.id if parent else None,
+            "created_at": time.time(),
+        },
+    )
+    _populate(connection, experiment_id, spec, points)
+    if parent and parent.status == "succeeded":
+        _hand_down(connection, experiment_id, spec)
+    return experiment_id
+
+
+def extend_search(connection: Connection, experiment_id: str, spec: Spec) -> float:
+    """Add the intervals that the search is now sure to need, and return its rough progress."""
+    ladder = Ladder.of(spec)
+    succeeded: list[list[bool]] = [[] for _ in ladder.series]
+    failed = 0
+    for row in conditions.every(connection, experiment_id):
+        succeeded[row.number % len(succeeded)].append(row.reached_criterion > 0)
+        failed += row.finished == row.networks and not row.reached_criterion
+    points = {
+        ladder.index(series, rung): ladder.point(series, rung)
+        for series, outcomes in enumerate(succeeded)
+        for rung in ladder.due(outcomes)
+    }
+    conditions.add(connection, experiment_id, points)
+    return 0.99 * failed / (ladder.failures * len(succeeded))
+
+
+def end(connection: Connection, row: Any, status: Status, error: str | None = None) -> None:
+    if row.status not in ACTIVE:
+        return
+    done = {"progress": 1.0} if status == "succeeded" else {}
+    change(connection, row.id, status=status, error=error, finished_at=time.time(), **done)
+    for child in _waiting_for(connection, row.id):
+        if status == "succeeded":
+            _hand_down(connection, child.id, Spec.model_validate_json(child.spec))
+        else:
+            reason = f"Its parent {row.id} ended as {status}. Resume the parent, then this one."
+            end(connection, child, "failed", reason)
+    if row.hidden:
+        _remove(connection, row)
+
+
+def resume(connection: Connection, row: Any, most_queued: int) -> None:
+    if row.status not in ("cancelled", "failed"):
+        return
+    _refuse_long_queue(connection, row.owner, most_queued)
+    if row.waits_for:
+        parent = lock(connection, row.waits_for)
+        if not parent:
+            raise Conflict("Its parent was deleted before it had finished; submit both anew.")
+        if parent.status not in ACTIVE:
+            raise Conflict(f"Its parent {parent.id} is {parent.status}; resume that first.")
+    change(connection, row.id, status="queued", error=None, finished_at=None)
+    suspects = cohorts.c.experiment_id == row.id, cohorts.c.attempts > 0
+    connection.execute(cohorts.update().where(*suspects).values(attempts=0))
+
+
+def delete(connection: Connection, row: Any) -> None:
+    children = _waiting_for(connection, row.id)
+    if row.status in ACTIVE and any(child.status in ACTIVE for child in children):
+        change(connection, row.id, hidden=True, idempotency_key=None)
+    else:
+        _remove(connection, row)
+
+
+def restart(connection: Connection, row: Any) -> None:
+    """Another engine's checkpoints would continue to results that neither engine gives."""
+    own = cohorts.c.experiment_id == row.id
+    inherited = sa.select(cohorts.c.condition, cohorts.c.first_network, cohorts.c.origin)
+    origins = connection.execute(inherited.where(own, cohorts.c.origin.is_not(None))).all()
+    for table in cohorts, tables.conditions, tables.curve_chunks, tables.traces:
+        connection.execute(table.delete().where(table.c.experiment_id == row.id))
+    spec = Spec.model_validate_json(row.spec)
+    _populate(connection, row.id, spec, [] if spec.search else expand(spec)[1])
+    for condition, first, origin in origins:
+        place = cohorts.c.condition == condition, cohorts.c.first_network == first
+        connection.execute(cohorts.update().where(own, *place).values(origin=origin))
+    note = (
+        f"Restarted from block 0: the engine changed from {row.engine_version} to {ENGINE_VERSION}."
+    )
+    change(
+        connection, row.id, engine_version=ENGINE_VERSION, notes=[*row.notes, note],
+        progress=0, blocks_settled=0, network_steps=0,
+    )  # fmt: skip
+
+
+def _populate(connection: Connection, experiment_id: str, spec: Spec, points: list[Point]) -> None:
+    if spec.search:
+        extend_search(connection, experiment_id, spec)
+    else:
+        blocks = conditions.add(connection, experiment_id, dict(enumerate(points)))
+        change(connection, experiment_id, blocks_total=blocks)
+
+
+def _hand_down(connection: Connection, child_id: str, spec: Spec) -> None:
+    """Copy the parent's kept weights, after which the child no longer needs it."""
+    assert isinstance(spec.start_from, Parent)
+    parent_id, number = spec.start_from.experiment, spec.start_from.condition or 0
+    parent = Condition.from_json(conditions.find(connection, parent_id, number).spec)
+    query = sa.select(cohorts.c.first_network, cohorts.c.checkpoint).where(
+        cohorts.c.experiment_id == parent_id,
+        cohorts.c.condition == number,
+        cohorts.c.first_network < spec.networks,
+    )
+    rows = []
+    for first, blob in connection.execute(query).all():
+        weights = checkpoint.kept_weights(blobs.unpack(blob), parent)[: spec.networks - first]
+        rows.append({"first": first, "origin": blobs.pack(weights)})
+    place = cohorts.c.experiment_id == child_id, cohorts.c.first_network == sa.bindparam("first")
+    connection.execute(cohorts.update().where(*place), rows)
+    change(connection, child_id, waits_for=None)
+
+
+def _waiting_for(connection: Connection, parent_id: str) -> Any:
+    query = sa.select(experiments).where(experiments.c.waits_for == parent_id)
+    return connection.execute(query.with_for_update(key_share=True)).all()
+
+
+def _remove(connection: Connection, row: Any) -> None:
+    connection.execute(experiments.delete().where(experiments.c.id == row.id))
+    # A deleted parent that trained on for this child alone can now go too.
+    hidden = sa.select(experiments).where(experiments.c.id == row.waits_for, experiments.c.hidden)
+    if parent := connection.execute(hidden).first():
+        delete(connection, parent)
+
+
+def _refuse_long_queue(connection: Connection, owner: str, most: int) -> None:
+    queued = experiments.c.status.in_(ACTIVE), experiments.c.owner == owner
+    if connection.execute(sa.select(sa.func.count()).where(*queued)).scalar_one() >= most:
+        raise TooMany(
+            f"You have {most} unfinished experiments, this server's limit "
+            "(LSTMTD_MAX_QUEUED_PER_KEY); wait for one, or cancel one."
+        )

@@ -1,0 +1,153 @@
+"""The schema. A change here needs a migration."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+
+
+def _required(name: str, kind: Any, default: Any = None) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False, default=default)
+
+
+def _key(name: str, kind: Any = sa.Integer) -> sa.Column[Any]:
+    return sa.Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _experiment(primary_key: bool = True) -> sa.Column[Any]:
+    owner = sa.ForeignKey("experiments.id", ondelete="CASCADE")
+    return sa.Column("experiment_id", sa.Text, owner, primary_key=primary_key, nullable=False)
+
+
+def _retry_columns() -> list[Any]:
+    return [
+        _required("owner", sa.Text),
+        sa.Column("idempotency_key", sa.Text),
+        _required("request_hash", sa.Text),
+        sa.UniqueConstraint("owner", "idempotency_key"),
+    ]
+
+
+# Times are seconds since 1970, UTC.
+experiments = sa.Table(
+    "experiments",
+    metadata,
+    _key("id", sa.Text),
+    *_retry_columns(),
+    _required("spec", sa.Text),
+    _required("engine_version", sa.Integer),
+    _required("status", sa.Text),
+    _required("pool_curves", sa.Boolean),
+    _required("progress", sa.Double, 0),
+    _required("blocks_total", sa.BigInteger, 0),
+    _required("blocks_settled", sa.BigInteger, 0),  # trained, or spared by an early stop
+    _required("network_steps", sa.BigInteger, 0),
+    _required("notes", sa.JSON, []),
+    sa.Column("error", sa.Text),
+    sa.Column("waits_for", sa.Text, index=True),  # a parent whose weights are not copied yet
+    _required("hidden", sa.Boolean, False),  # deleted, but still training for a child
+    _required("created_at", sa.Double),
+    sa.Column("finished_at", sa.Double),
+    sa.Index(None, "created_at", "id"),
+    sa.Index(None, "status", "created_at"),
+)
+
+conditions = sa.Table(
+    "conditions",
+    metadata,
+    _experiment(),
+    _key("number"),
+    _required("swept", sa.JSON),
+    _required("networks", sa.Integer),
+    _required("finished", sa.Integer, 0),
+    sa.Column("reached_criterion", sa.Integer),
+    sa.Column("learned", sa.Integer),
+    _required("diverged", sa.Integer, 0),
+    sa.Column("median_blocks_to_criterion", sa.Double),
+    _required("criterion_blocks", sa.JSON, []),  # [block, how many networks] pairs
+    _required("spec", sa.Text),
+    sa.Column("pooled_curves", sa.LargeBinary),
+)
+
+# A row holds up to 16 consecutive networks of a condition, which advance together.
+cohorts = sa.Table(
+    "cohorts",
+    metadata,
+    _experiment(),
+    _key("condition"),
+    _key("first_network"),
+    _required("networks", sa.Integer),
+    _required("kernel", sa.Text),  # cohorts that agree in this can share a unit
+    _required("live", sa.Integer),
+    _required("blocks", sa.Integer, 0),
+    _required("attempts", sa.Integer, 0),
+    sa.Column("origin", sa.LargeBinary),
+    sa.Column("checkpoint", sa.LargeBinary),
+    sa.Index(
+        "ix_cohorts_pending",
+        *("experiment_id", "kernel", "condition", "first_network"),
+        sqlite_where=sa.text("live > 0"),
+        postgresql_where=sa.text("live > 0"),
+    ),
+)
+
+curve_chunks = sa.Table(
+    "curve_chunks",
+    metadata,
+    _experiment(),
+    _key("condition"),
+    _key("first_network"),
+    _key("blocks_before"),
+    _required("data", sa.LargeBinary),
+)
+
+traces = sa.Table(
+    "traces",
+    metadata,
+    _experiment(),
+    _key("condition"),
+    _key("network"),
+    _key("block"),
+    _key("part", sa.Text),
+    _required("first_step", sa.Integer),
+    _required("data", sa.LargeBinary),
+)
+
+probes = sa.Table(
+    "probes",
+    metadata,
+    _key("id", sa.Text),
+    _experiment(primary_key=False),
+    *_retry_columns(),
+    _required("description", sa.JSON),
+    _required("data", sa.LargeBinary),
+    sa.Index(None, "experiment_id"),
+)
+
+api_keys = sa.Table(
+    "api_keys",
+    metadata,
+    _key("id", sa.Text),
+    sa.Column("hash", sa.Text, nullable=False, unique=True),
+    _required("owner", sa.Text),
+    _required("scope", sa.Text),
+    _required("created_at", sa.Double),
+    sa.Column("expires_at", sa.Double),
+    sa.Column("revoked_at", sa.Double),
+)
+
+leases = sa.Table(
+    "leases",
+    metadata,
+    _key("name", sa.Text),
+    _required("holder", sa.Text),
+    _required("expires_at", sa.Double),
+)

@@ -1,0 +1,197 @@
+"""Units of work: derived from what is committed, and committed at most once."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from lstmtd_model.condition import Condition
+from lstmtd_model.spec import Spec
+from lstmtd_model.statistics import median_of_counts
+from lstmtd_model.versions import ENGINE_VERSION
+from lstmtd_service import blobs
+from lstmtd_service.jobs.unit import Outcome, Share
+from lstmtd_service.schemas import ACTIVE
+from lstmtd_service.store import lifecycle
+from lstmtd_service.store.database import Connection
+from lstmtd_service.store.tables import cohorts, conditions, curve_chunks, experiments, traces
+
+_MOST_NETWORKS, _MOST_COHORTS = 512, 256
+_MOST_WORK = 3e8  # networks × weights × steps, for one block of a unit
+_LIVE = cohorts.c.live > sa.literal_column("0")  # a literal, so that the partial index applies
+_PLACE = sa.tuple_(cohorts.c.condition, cohorts.c.first_network)
+
+
+def runnable(connection: Connection) -> Sequence[Any]:
+    columns = (experiments.c[name] for name in ("id", "status", "engine_version", "pool_curves"))
+    query = sa.select(*columns).where(experiments.c.status.in_(ACTIVE))
+    return connection.execute(query.where(experiments.c.waits_for.is_(None))).all()
+
+
+def start(connection: Connection, experiment_id: str) -> None:
+    row = lifecycle.lock(connection, experiment_id)
+    if row and row.status in ACTIVE:
+        if row.engine_version != ENGINE_VERSION:
+            lifecycle.restart(connection, row)
+        lifecycle.change(connection, row.id, status="running")
+
+
+def next_shares(
+    connection: Connection, experiment_id: str, busy: Collection[tuple[int, int]], slots: int
+) -> list[Share]:
+    """The cohorts of the next unit: enough to fill the lanes, but a fair part of what is left."""
+    own = cohorts.c.experiment_id == experiment_id
+    order = cohorts.c.kernel, cohorts.c.condition, cohorts.c.first_network
+    query = sa.select(*order, cohorts.c.live).where(own, _LIVE).order_by(*order)
+    pending = connection.execute(query.limit(len(busy) + _MOST_COHORTS * slots)).all()
+    free = [row for row in pending if (row.condition, row.first_network) not in busy]
+    if not free:
+        return []
+
+    specs = sa.select(conditions.c.number, conditions.c.spec)
+    specs = specs.where(conditions.c.experiment_id == experiment_id)
+    first = connection.execute(specs.where(conditions.c.number == free[0].condition)).one()
+    condition = Condition.from_json(first.spec)
+    affordable = _MOST_WORK / (condition.shape.weight_count * condition.block_steps)
+    wanted = min(_MOST_NETWORKS, affordable, math.ceil(sum(row.live for row in pending) / slots))
+    chosen: list[tuple[int, int]] = []
+    for row in free[:_MOST_COHORTS]:
+        if row.kernel != free[0].kernel or (chosen and wanted < row.live / 2):
+            break
+        chosen.append((row.condition, row.first_network))
+        wanted -= row.live
+
+    specs = specs.where(conditions.c.number.in_({number for number, _ in chosen}))
+    texts = {row.number: row.spec for row in connection.execute(specs)}
+    return [
+        Share(
+            row.condition, row.first_network, row.networks, row.blocks, row.attempts,
+            texts[row.condition], row.checkpoint, row.origin,
+        )
+        for row in connection.execute(sa.select(cohorts).where(*_among(experiment_id, chosen)))
+    ]  # fmt: skip
+
+
+def commit(
+    connection: Connection, experiment_id: str, shares: list[Share], outcomes: list[Outcome]
+) -> int:
+    """Store what is still wanted of a unit, and return the steps that this adds."""
+    row = lifecycle.lock(connection, experiment_id)
+    if not row or row.status != "running" or row.engine_version != ENGINE_VERSION:
+        return 0
+    current = _unchanged(connection, experiment_id, shares)
+    fresh = [pair for pair in zip(shares, outcomes, strict=True) if pair[0].place in current]
+    if not fresh:
+        return 0
+
+    _store_cohorts(connection, experiment_id, fresh)
+    _store_conditions(connection, experiment_id, fresh)
+    steps = sum(outcome.steps for _, outcome in fresh)
+    settled = row.blocks_settled + sum(outcome.blocks_settled for _, outcome in fresh)
+    if row.blocks_total:
+        progress = settled / row.blocks_total
+    else:
+        progress = lifecycle.extend_search(connection, row.id, Spec.model_validate_json(row.spec))
+    lifecycle.change(
+        connection, row.id,
+        network_steps=row.network_steps + steps, blocks_settled=settled, progress=progress,
+    )  # fmt: skip
+    left = sa.select(cohorts.c.kernel).where(cohorts.c.experiment_id == row.id, _LIVE).limit(1)
+    if not connection.execute(left).first():
+        lifecycle.end(connection, row, "succeeded")
+    return steps
+
+
+def blame(
+    connection: Connection, experiment_id: str, shares: list[Share], reason: str, most: int
+) -> None:
+    """Count a failed attempt, and fail the experiment once a cohort has used them all."""
+    row = lifecycle.lock(connection, experiment_id)
+    if not row or not (current := _unchanged(connection, experiment_id, shares)):
+        return
+    update = cohorts.update().where(*_among(experiment_id, current))
+    attempts = update.values(attempts=cohorts.c.attempts + 1).returning(cohorts.c.attempts)
+    if max(connection.execute(attempts).scalars()) >= most:
+        lifecycle.end(connection, row, "failed", f"Training failed {most} times: {reason}")
+
+
+def _among(experiment_id: str, places: Collection[tuple[int, int]]) -> list[Any]:
+    # The plain lists let SQLite use the primary key, which the pairs alone would not.
+    return [
+        cohorts.c.experiment_id == experiment_id,
+        cohorts.c.condition.in_({condition for condition, _ in places}),
+        cohorts.c.first_network.in_({first for _, first in places}),
+        _PLACE.in_(places),
+    ]
+
+
+def _unchanged(connection: Connection, experiment_id: str, shares: list[Share]) -> set[Any]:
+    """The fence: a unit counts only for cohorts that are still where it found them."""
+    found = {share.place: share.blocks for share in shares}
+    query = sa.select(cohorts.c.condition, cohorts.c.first_network, cohorts.c.blocks)
+    rows = connection.execute(query.where(*_among(experiment_id, list(found))))
+    return {(number, first) for number, first, blocks in rows if found[number, first] == blocks}
+
+
+def _store_cohorts(
+    connection: Connection, experiment_id: str, fresh: list[tuple[Share, Outcome]]
+) -> None:
+    update = (
+        cohorts.update()
+        .values(attempts=0)
+        .where(
+            cohorts.c.experiment_id == experiment_id,
+            cohorts.c.condition == sa.bindparam("number"),
+            cohorts.c.first_network == sa.bindparam("first"),
+        )
+    )
+    checkpoints, chunks, recorded = [], [], []
+    for share, outcome in fresh:
+        checkpoints.append(
+            {"number": share.condition, "first": share.first_network}
+            | {"checkpoint": outcome.checkpoint, "blocks": outcome.blocks, "live": outcome.live}
+        )
+        if outcome.curves:
+            place = {"condition": share.condition, "first_network": share.first_network}
+            chunks.append(place | {"blocks_before": share.blocks, "data": outcome.curves})
+        recorded += [trace | {"condition": share.condition} for trace in outcome.traces]
+    connection.execute(update, checkpoints)
+    for table, rows in (curve_chunks, chunks), (traces, recorded):
+        if rows:
+            connection.execute(table.insert().values(experiment_id=experiment_id), rows)
+
+
+def _store_conditions(
+    connection: Connection, experiment_id: str, fresh: list[tuple[Share, Outcome]]
+) -> None:
+    by_condition = defaultdict(list)
+    for share, outcome in fresh:
+        by_condition[share.condition].append(outcome)
+    own = conditions.c.experiment_id == experiment_id
+    updates = []
+    for row in connection.execute(
+        sa.select(conditions).where(own, conditions.c.number.in_(by_condition))
+    ):
+        outcomes = by_condition[row.number]
+        blocks = Counter(dict(row.criterion_blocks))
+        blocks.update(block for outcome in outcomes for block in outcome.criterion_blocks)
+        pooled = [o.pooled_curves for o in outcomes if o.pooled_curves is not None]
+        if row.pooled_curves:
+            pooled.append(blobs.unpack(row.pooled_curves))
+        learned = sum(outcome.learned for outcome in outcomes)
+        updates.append(
+            {
+                "which": row.number,
+                "finished": row.finished + sum(outcome.finished for outcome in outcomes),
+                "diverged": row.diverged + sum(outcome.diverged for outcome in outcomes),
+                "learned": None if row.learned is None else row.learned + learned,
+                "reached_criterion": None if row.reached_criterion is None else blocks.total(),
+                "criterion_blocks": sorted(blocks.items()),
+                "median_blocks_to_criterion": median_of_counts(blocks),
+                "pooled_curves": blobs.pack(sum(pooled[1:], pooled[0])) if pooled else None,
+            }
+        )
+    which = conditions.c.number == sa.bindparam("which")
+    connection.execute(conditions.update().where(own, which), updates)
