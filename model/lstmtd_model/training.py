@@ -122,9 +122,8 @@ class _Population:
 
         met &= counted
         first_time: Array = met.any(axis=0) & (networks["criterion_block"][live] == 0)
-        networks["criterion_block"][live[first_time]] = (before + 1 + met.argmax(axis=0))[
-            first_time
-        ]
+        met_in: Array = before + 1 + met.argmax(axis=0)
+        networks["criterion_block"][live[first_time]] = met_in[first_time]
         diverged: Array = ~finite[used - 1, lanes]
         finished: Array = stopped | (before + used == self.budgets[live])
         history = np.concatenate([weights[None], played.weights])

@@ -58,9 +58,16 @@ def ramps(
 
 
 def leading_cells(probe: Probed, trial: str = "normal") -> pd.DataFrame:
-    """For each network, the row of `ramps` for the cell with the steepest build-up."""
-    table = ramps(probe, trial)
-    steepest = table["slope_per_s"].abs().fillna(0).groupby("network", sort=False).idxmax()
+    """For each network, the row of `ramps` for the cell whose slope the cue changes most.
+
+    Some cells drift steadily whatever happens, and that is no build-up.
+    """
+    data = _dataset(probe)
+    table = ramps(data, trial)
+    rest = _trial(data, trial).cell_state.sel(time=slice(None, -1e-9))
+    drift = rest.diff("time").mean("time").fillna(0) / _step(data) if rest.time.size > 1 else None
+    evoked = table["slope_per_s"] - (0 if drift is None else drift.to_numpy().ravel())
+    steepest = evoked.abs().fillna(0).groupby("network", sort=False).idxmax()
     return table.loc[list(steepest)].reset_index("cell")
 
 
@@ -75,7 +82,7 @@ def expected_time(probe: Probed, trial: str = "omission", after_s: float = 0.0) 
 def offset_locking(
     probe: Probed, short: str = "omission", long: str = "long_cs"
 ) -> "pd.Series[Any]":
-    """How far the expected time follows a later CS offset: 0 is locked to onset, 1 to offset."""
+    """How far the expected time follows a later CS offset: 0 not at all, and 1 fully."""
     on = [float(_trial(probe, name).cs.max("cue").sum()) for name in (short, long)]
     if on[0] == on[1]:
         raise ValueError(f"The CS must differ in length between {short!r} and {long!r}.")
@@ -106,7 +113,7 @@ def dopamine_responses(probe: Probed, trial: str = "normal") -> pd.DataFrame:
 
 
 def dopamine_matrix(probes: Mapping[str, Probed], at: str = "reward") -> pd.DataFrame:
-    """Median dopamine at the "cue" or "reward": a row for each training, a column for each trial."""
+    """Median dopamine at the "cue" or "reward": a row a training, a column a trial."""
     datasets = {name: _dataset(probe) for name, probe in probes.items()}
     rows = {
         name: {

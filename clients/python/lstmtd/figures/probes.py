@@ -31,7 +31,7 @@ _AXES = {
 
 
 def summarise(probes: Probes) -> pd.DataFrame:
-    """The figure's data: the median and quartiles over networks of each signal that it shows."""
+    """The figure's data: the median and quartiles over networks of each signal shown."""
     tables: list[pd.DataFrame] = []
     for (model, label), data in probes.items():
         for name, values in _signals(data).items():
@@ -39,9 +39,13 @@ def summarise(probes: Probes) -> pd.DataFrame:
                 low, median, high = np.nanquantile(values.to_numpy(), [0.25, 0.5, 0.75], axis=1)
             frame = data.us.to_dataframe().reset_index().rename(columns={"time": "time_s"})
             frame = frame.assign(
-                cs=data.cs.max("cue").to_numpy().ravel(), signal=name, networks=data.sizes["network"],
-                median=median.ravel(), lower_quartile=low.ravel(), upper_quartile=high.ravel(),
-            )  # fmt: skip
+                cs=data.cs.max("cue").to_numpy().ravel(),
+                signal=name,
+                networks=data.sizes["network"],
+                median=median.ravel(),
+                lower_quartile=low.ravel(),
+                upper_quartile=high.ravel(),
+            )
             frame.insert(0, "condition", label)
             frame.insert(0, "model", model)
             tables.append(frame)
@@ -52,6 +56,8 @@ def summarise(probes: Probes) -> pd.DataFrame:
 def draw_probes(probes: Probes) -> Figure:
     """One model gets a row for each signal; several get a row each, of dopamine."""
     table = summarise(probes)
+    latest = table.time_s[(table.cs > 0) | (table.us > 0)].max()
+    table = table[~(table.time_s > 1.4 * max(latest, table.time_s.max() / 3))]
     models, trials = list(table["model"].unique()), list(table["trial"].unique())
     signals = list(table["signal"].unique())
     rows = (
@@ -75,7 +81,11 @@ def draw_probes(probes: Probes) -> Figure:
                 colour = colour_of[label]
                 band = line.lower_quartile, line.upper_quartile
                 ax.fill_between(line.time_s, *band, color=colour, alpha=0.18, lw=0)
-                ax.plot(line.time_s, line["median"], color=colour)
+                # Earlier lines are wider, so that none is hidden where they coincide.
+                above = len(colour_of) - 1 - list(colour_of).index(label)
+                ax.plot(
+                    line.time_s, line["median"], color=colour, lw=1.5 + 2 * above / len(colour_of)
+                )
                 for time in line.time_s[line.us > 0]:
                     ax.axvline(time, color=FAINT, lw=0.8, ls="--", zorder=0)
         axes[-1, column].set_xlabel("Time from cue onset (s)")
@@ -97,7 +107,7 @@ def _signals(data: xr.Dataset) -> dict[str, xr.DataArray]:
         cells = analyses.leading_cells(data, rewarded[0]).to_xarray()
         state = data.cell_state.drop_vars("network").isel(cell=cells.cell.drop_vars("network"))
         sign = xr.DataArray(np.where(cells.slope_per_s < 0, -1, 1), dims="network")
-        shown["ramp"] = sign * (state - state.isel(time=0, drop=True))
+        shown["ramp"] = (state - state.isel(time=0, drop=True)) * sign
     if len(shown) < 2 and "value" in data:
         shown["value"] = data.value
     units = [name for name, values in data.data_vars.items() if values.ndim == 4]

@@ -118,11 +118,11 @@ def capacity(study: Study, repeats: int = 5) -> Finding:
     return Finding(
         8,
         "The longest interval that one memory block learns",
-        "One block learns at most 3.2 s in trace, 9.9 s in delay and 5.1 s in extended conditioning.",
+        "One block learns up to 3.2 s (trace), 9.9 s (delay) and 5.1 s (extended).",
         f"From 1 s upward by 0.1 s, with 20 fresh networks an interval, until five intervals have "
         f"had no success; medians of {repeats} such searches. The paper does not state the CS and "
-        "US durations, and ours were chosen by these three numbers. So agreement here is a "
-        "calibration, not a confirmation.",
+        "US durations, and ours were chosen by these three numbers. So agreement here is "
+        "a calibration, not a confirmation.",
         checks,
         run.plot_capacity(),
     )

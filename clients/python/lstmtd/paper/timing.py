@@ -29,7 +29,9 @@ def representations_differ(study: Study) -> Finding:
     ]
     checks, probes = [], {}
     for size in study.sizes:
-        lesions = [{"name": f"cell {c}", "like": "omission", "lesion": [c]} for c in range(size)]
+        lesions: list[Any] = [
+            {"name": f"cell {c}", "like": "omission", "lesion": [c]} for c in range(size)
+        ]
         for paradigm in "trace", "delay":
             probe = probes[paradigm, size] = study.probe(paradigm, size, trials + lesions)
             group = f"{paradigm}, M = {size}"
@@ -56,8 +58,8 @@ def representations_differ(study: Study) -> Finding:
     return Finding(
         1,
         "Trace and delay conditioning keep time differently",
-        "The two paradigms give very different representations of time: trace needs working memory.",
-        "A network is on time if it first expects reward at 1 s ± 25%. If time is kept differently, "
+        "The two paradigms represent time very differently: trace needs working memory.",
+        "On time means first expecting reward at 1 s ± 25%. If time is kept differently, "
         "trace networks carry it once a brief CS is gone and lose it if the CS lasts, and delay "
         "networks do the reverse. Success on a network's own CS follows from its having learned, "
         "so the other CS is the real test.",
@@ -83,7 +85,7 @@ def dopamine_transfers(study: Study) -> Finding:
     return Finding(
         2,
         "Dopamine transfers between paradigms",
-        "Dopamine differs little when a network is trained on one paradigm and tested on the other.",
+        "Dopamine differs little when a network trained on one paradigm is tested on the other.",
         "This can mean that a network responds alike to both paradigms, or that the two crossed "
         "tests give alike responses; we check both, by medians. Little is a quarter of the "
         "response to an unexpected reward, which is about 1.",
@@ -164,7 +166,7 @@ def ramps_adapt(study: Study) -> Finding:
         5,
         "Ramps adapt to a new delay by changing their rate",
         "The build-up of some units adapts to a new delay by changing its rate.",
-        "Delay networks go on training at 1.5 s, or at 1 s as a control, since slopes drift anyway. "
+        "Delay networks go on training at 1.5 s, or at 1 s as a control, as slopes drift anyway. "
         "We follow each network's steepest cell. Exact rescaling would make its slope 0.67 of what "
         "it was; we count ratios from 0.5 to 0.85, among networks that learned both times.",
         checks,

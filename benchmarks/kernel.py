@@ -1,0 +1,76 @@
+"""The kernel on one core."""
+
+import json
+import subprocess
+import sys
+from collections import Counter
+
+import numpy as np
+
+from benchmarks import alternatives
+from benchmarks.measuring import best_of, conditions_of, kernel_seconds, one_core, row, table
+from lstmtd_model.kernel.codegen import generate
+from lstmtd_model.kernel.program import Program
+from lstmtd_model.scoring import TrainingTally
+from model_rigs import design, trial_type
+
+DELAY = {"task": {"paradigm": "delay"}}
+
+
+def speed(spec):
+    """Millions of training steps a second. Frozen tests take time, and earn no credit."""
+    blocks = max(20, 9600 // max(32, spec["networks"]))
+    with one_core():
+        seconds, made = kernel_seconds(spec | {"training": {"blocks": blocks}})
+    return made.spec.networks * blocks * made.block_steps / seconds / 1e6
+
+
+def kernel():
+    """Against NumPy and JAX."""
+    sizes = 32, 256, 2048
+    table("Millions of steps a second", "M", "networks", "lstmtd", "NumPy", "JAX", "× best at any size")
+    for m in 1, 2, 5:
+        alternatives.check(m)
+        command = [sys.executable, "-m", "benchmarks.alternatives", str(m)]
+        theirs = [json.loads(subprocess.check_output([*command, str(n)])) for n in sizes]
+        best = max(max(found.values()) for found in theirs) / 1e6
+        for n, found in zip(sizes, theirs, strict=True):
+            ours = speed(DELAY | {"networks": n, "model": {"memory_blocks": m}})
+            row(m, n, ours, found["numpy"] / 1e6, found["jax"] / 1e6, ours / best)
+
+    carry, inputs = alternatives.start(2, 1), alternatives.stimuli(2400, 1)
+    plain = 2400 / best_of(3, lambda: alternatives.loop(carry, inputs)) / 1e6
+    print(f"\nOne network: {speed(DELAY | {'networks': 1}) / plain:.0f}× a NumPy loop")
+
+
+def operations():
+    """Vector operations a step, and the rate at which the core gets through them."""
+    table("A training step", "M", "multiply", "add", "divide", "other", "store", "arithmetic, 10⁹/s")
+    for m in 1, 2, 5:
+        spec = DELAY | {"networks": 256, "model": {"memory_blocks": m}}
+        code = generate(Program(conditions_of(spec)[0].shape, True, TrainingTally), 16, False)
+        words = Counter(code.split())
+        counts = words["fmul"], words["fadd"] + words["fsub"], words["fdiv"]
+        other = words["select"] + words["and"] + 2 * words["shl"] + words["uitofp"]
+        row(m, *counts, other, words["store"], (sum(counts) + other) * speed(spec) / 16 / 1000)
+
+
+def designs():
+    """Designs against the simplest task with as many cues."""
+    table("Designs, 256 networks", "design", "million steps a second", "share of the simplest")
+    normal = {"normal": {"mean_s": 2, "sd_s": 0.5, "min_s": 1.2, "max_s": 2.8}}
+    cases = {
+        "a paradigm, spelled out": design(trial_type("a", "A", 1.0)),
+        "drawn reward times, 90% rewarded, exponential gaps": design(
+            trial_type("a", "A", normal, probability=0.9), iti_s={"min_s": 2, "scale_s": 3, "max_s": 20}
+        ),
+        "four cues, four trial types": design(
+            *(trial_type(c, c, 1.0, probability=p) for c, p in zip("ABCD", np.linspace(0.25, 1, 4), strict=True)),
+            cues="ABCD",
+        ),
+    }
+    for name, task in cases.items():
+        one = design(trial_type("a", "A", 1.0), cues=task["cues"])
+        simplest = DELAY["task"] if len(task["cues"]) == 1 else one
+        ours, reference = (speed({"networks": 256, "task": item}) for item in (task, simplest))
+        row(name, ours, ours / reference)

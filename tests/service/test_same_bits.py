@@ -1,0 +1,48 @@
+import pytest
+
+from rigs import fingerprint, train
+
+SPEC = {
+    "networks": 18,
+    "task": {"iti_s": [1, 2]},
+    "training": {"blocks": 11, "block_s": 20},
+    "record": {"networks": 2},
+    "sweep": {"task.paradigm": ["trace", "delay"], "model.lambda_lstm": [0, 0.5]},
+}
+LONG = SPEC | {"task": {}, "training": {"blocks": 150}, "networks": 70}
+
+
+def outcome(lab, spec):
+    run = train(lab, spec)
+    return fingerprint(lab, run), run.probe(condition=3, networks="all").data.trials
+
+
+@pytest.mark.parametrize(
+    ("settings", "spec"),
+    [
+        ({"workers": 1}, LONG),
+        ({"unit_s": 0.001}, LONG),
+        ({"NUMBA_CPU_NAME": "generic"}, LONG),
+        ({"engine": "numpy"}, SPEC),
+    ],
+    ids=["one worker", "tiny units", "generic CPU", "NumPy"],
+)
+def test_the_same_spec_gives_the_same_bits(plain_lab, rig, settings, spec):
+    other = rig.serve(cache_dir=rig.folder / "cache", **settings).lab
+    for precision in "float32", "float64":
+        both = spec | {"precision": precision}
+        assert outcome(other, both) == outcome(plain_lab, both)
+    assert (rig.folder / "cache").exists() == ("engine" not in settings)
+
+
+def test_a_damaged_or_unwritable_kernel_cache_does_no_harm(plain_lab, rig):
+    expected, cache = outcome(plain_lab, SPEC), rig.folder / "cache"
+    first = rig.serve(cache_dir=cache)
+    outcome(first.lab, SPEC)
+    first.kill()
+    for kernel in cache.iterdir():
+        kernel.write_bytes(kernel.read_bytes()[:500])
+    for folder in cache, kernel / "under-a-file":
+        server = rig.serve(cache_dir=folder)
+        assert outcome(server.lab, SPEC) == expected
+        server.kill()
