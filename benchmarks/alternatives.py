@@ -25,9 +25,20 @@ def start(m, networks):
     def zeros(*shape):
         return np.zeros((*shape, networks), "f4")
 
-    weights = drawn(3, m, m + 3), drawn(m, m + 3), drawn(3, m), drawn(m), drawn(), zeros(m + 2) + 0.1
+    weights = (
+        drawn(3, m, m + 3),
+        drawn(m, m + 3),
+        drawn(3, m),
+        drawn(m),
+        drawn(),
+        zeros(m + 2) + 0.1,
+    )
     gradient = zeros(3, m, m + 3), zeros(2, m), zeros(m + 3), zeros(m), zeros(m)
-    return weights, gradient, (zeros(m), zeros(m), zeros(), zeros(m + 2), zeros(m + 2), zeros(), zeros(2))
+    return (
+        weights,
+        gradient,
+        (zeros(m), zeros(m), zeros(), zeros(m + 2), zeros(m + 2), zeros(), zeros(2)),
+    )
 
 
 def step(xp, carry, stimulus):
@@ -88,7 +99,9 @@ def speeds(m, networks):
     import jax
 
     def scanned(unroll, carry, inputs):
-        return jax.lax.scan(lambda c, x: (step(jax.numpy, c, x), None), carry, inputs, unroll=unroll)[0]
+        return jax.lax.scan(
+            lambda c, x: (step(jax.numpy, c, x), None), carry, inputs, unroll=unroll
+        )[0]
 
     carry, few, many = start(m, networks), stimuli(200, networks), stimuli(1200, networks)
     found = {"numpy": 200 * networks / best_of(4, lambda: loop(carry, few))}

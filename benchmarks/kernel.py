@@ -28,7 +28,15 @@ def speed(spec):
 def kernel():
     """Against NumPy and JAX."""
     sizes = 32, 256, 2048
-    table("Millions of steps a second", "M", "networks", "lstmtd", "NumPy", "JAX", "× best at any size")
+    table(
+        "Millions of steps a second",
+        "M",
+        "networks",
+        "lstmtd",
+        "NumPy",
+        "JAX",
+        "× best at any size",
+    )
     for m in 1, 2, 5:
         alternatives.check(m)
         command = [sys.executable, "-m", "benchmarks.alternatives", str(m)]
@@ -45,7 +53,9 @@ def kernel():
 
 def operations():
     """Vector operations a step, and the rate at which the core gets through them."""
-    table("A training step", "M", "multiply", "add", "divide", "other", "store", "arithmetic, 10⁹/s")
+    table(
+        "A training step", "M", "multiply", "add", "divide", "other", "store", "arithmetic, 10⁹/s"
+    )
     for m in 1, 2, 5:
         spec = DELAY | {"networks": 256, "model": {"memory_blocks": m}}
         code = generate(Program(conditions_of(spec)[0].shape, True, TrainingTally), 16, False)
@@ -62,10 +72,14 @@ def designs():
     cases = {
         "a paradigm, spelled out": design(trial_type("a", "A", 1.0)),
         "drawn reward times, 90% rewarded, exponential gaps": design(
-            trial_type("a", "A", normal, probability=0.9), iti_s={"min_s": 2, "scale_s": 3, "max_s": 20}
+            trial_type("a", "A", normal, probability=0.9),
+            iti_s={"min_s": 2, "scale_s": 3, "max_s": 20},
         ),
         "four cues, four trial types": design(
-            *(trial_type(c, c, 1.0, probability=p) for c, p in zip("ABCD", np.linspace(0.25, 1, 4), strict=True)),
+            *(
+                trial_type(c, c, 1.0, probability=p)
+                for c, p in zip("ABCD", np.linspace(0.25, 1, 4), strict=True)
+            ),
             cues="ABCD",
         ),
     }

@@ -33,7 +33,12 @@ def table(title, *columns):
 
 
 def row(*cells):
-    print("|", " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells), "|", flush=True)
+    print(
+        "|",
+        " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells),
+        "|",
+        flush=True,
+    )
 
 
 @contextmanager
@@ -71,7 +76,7 @@ def scratch_rig():
 
 @contextmanager
 def peak_memory(node):
-    """Gives a list whose one item follows the peak of the server's and workers' summed RSS, in MB."""
+    """Gives a list whose one item is the peak of the server's and workers' summed RSS, in MB."""
     peak, done = [0], threading.Event()
 
     def watch():

@@ -21,7 +21,9 @@ def fairness():
     with scratch_rig() as rig:
         server = rig.serve()
         alone = min(post_to_result(server, DELAY)[0] for _ in range(3))
-        sweep = server.lab.submit({"task": {"paradigm": "trace"}, "sweep": {"seed": list(range(4000))}})
+        sweep = server.lab.submit(
+            {"task": {"paradigm": "trace"}, "sweep": {"seed": list(range(4000))}}
+        )
         until(lambda: sweep.refresh().info.progress)
         behind = max(post_to_result(server, DELAY)[0] for _ in range(5))
     table("A default experiment", "alone, s", "behind a sweep (worst of 5), s")
@@ -32,7 +34,10 @@ def load():
     """50 clients submit, poll and probe for a minute, without retries. Needs PostgreSQL."""
     table("50 clients for a minute", "database", "requests", "errors")
     with Postgres() as postgres:
-        for name, settings in ("SQLite", {}), ("PostgreSQL", {"database_url": postgres.new_database()}):
+        for name, settings in (
+            ("SQLite", {}),
+            ("PostgreSQL", {"database_url": postgres.new_database()}),
+        ):
             with scratch_rig() as rig, ThreadPoolExecutor(50) as pool:
                 url = rig.serve(**settings).url
                 clients = [rig.client(url, rig.environment["LSTMTD_API_KEY"]) for _ in range(50)]
@@ -60,7 +65,11 @@ def _use(http):
 def soak():
     """100 random kills of workers and servers."""
     chance = random.Random(0)
-    spec = {"task": {}, "training": {"blocks": 2000}, "sweep": {"task.paradigm": ["trace", "delay"]}}
+    spec = {
+        "task": {},
+        "training": {"blocks": 2000},
+        "sweep": {"task.paradigm": ["trace", "delay"]},
+    }
     with scratch_rig() as rig:
         rig.environment |= {"LSTMTD_LEASE_S": "0.5", "LSTMTD_UNIT_S": "0.05"}
         server = rig.serve()
@@ -100,7 +109,8 @@ def scale():
             times.append(
                 [
                     1000 * best_of(50, lambda: http.get("experiments").raise_for_status()),
-                    1000 * best_of(50, lambda path=path: http.post(path, json=PROBE).raise_for_status()),
+                    1000
+                    * best_of(50, lambda path=path: http.post(path, json=PROBE).raise_for_status()),
                 ]
             )
     table("As the store grows", "request", "100 stored, ms", "10,000 stored, ms", "ratio")

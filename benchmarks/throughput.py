@@ -33,7 +33,8 @@ CASES = {
     "two cells": case(256, 400, cells_per_block=2),
     "λ_lstm = 0.5": case(256, 1000, lambda_lstm=0.5),
     "float64": case(256, 500) | {"precision": "float64"},
-    "four cues": case(256, 1000) | {"task": design(*(trial_type(c, c, 1.0) for c in "ABCD"), cues="ABCD")},
+    "four cues": case(256, 1000)
+    | {"task": design(*(trial_type(c, c, 1.0) for c in "ABCD"), cues="ABCD")},
     "gaps of 1 to 3 min": case(256, 200) | {"task": {"paradigm": "delay", "iti_s": [60, 180]}},
     "CSC": case(256, 2000, kind="csc"),
     "microstimulus": case(256, 2000, kind="microstimulus"),
@@ -60,9 +61,20 @@ def sweeps():
         served, made = post_to_result(server := rig.serve(), spec)
         networks = server.lab.experiment(made["id"]).networks()
     sizes = [condition.shape.memory_blocks for condition in conditions_of(spec)]
-    blocks = Counter(networks.groupby(networks.condition.map(sizes.__getitem__)).blocks.sum().to_dict())
-    ideal = sum(n * kernel_seconds(case(512, 50, memory_blocks=m))[0] / (512 * 50) for m, n in blocks.items())
-    table("A sweep", "networks", "its blocks at full lanes, s", "service, s", "share of kernel × cores")
+    blocks = Counter(
+        networks.groupby(networks.condition.map(sizes.__getitem__)).blocks.sum().to_dict()
+    )
+    ideal = sum(
+        n * kernel_seconds(case(512, 50, memory_blocks=m))[0] / (512 * 50)
+        for m, n in blocks.items()
+    )
+    table(
+        "A sweep",
+        "networks",
+        "its blocks at full lanes, s",
+        "service, s",
+        "share of kernel × cores",
+    )
     row(len(networks), ideal, served, ideal / CORES / served)
 
 

@@ -204,3 +204,7 @@ class Postgres:
     def _run(self, program, *arguments):
         command = [self.bin / program, *arguments]
         subprocess.run(command, cwd=self.folder, user=self.user, check=True, capture_output=True)
+
+
+def code_blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)

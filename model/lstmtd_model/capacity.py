@@ -25,6 +25,8 @@ def resolve_search(given: Spec) -> Spec:
     if spec.training.stop != "criterion" and "stop" in spec.training.model_fields_set:
         raise InputError("training.stop", "a search stops each network at the criterion; remove it")
     spec.training.stop = "criterion"
+    if spec.training.blocks == 0:
+        raise InputError("training.blocks", "must be at least 1 in a search")
     if spec.start_from:
         raise InputError("start_from", "a search trains fresh networks; remove one of the two")
     for path in (INTERVAL, "step_s"):

@@ -25,6 +25,12 @@ def dtype(shape: Shape) -> np.dtype[Any]:
     )
 
 
+def started(networks: Array) -> Array:
+    """Whether each has weights yet."""
+    result: Array = (networks["blocks"] > 0) | networks["finished"]
+    return result
+
+
 def learned(networks: Array, condition: Condition) -> Array | None:
     """Whether the kept weights passed the frozen test, or None where there is no test."""
     if not condition.test:

@@ -54,7 +54,9 @@ class Condition:
         clock = Clock(spec.step_s or (0.2 if spec.preset == "2010" else 0.1))
         task, design = resolve_task(spec.task, clock)
         model, shape = _resolve_model(spec, design, clock)
-        blocks = spec.training.blocks or (5000 if task.paradigm == "trace" else 500)
+        blocks = spec.training.blocks
+        if blocks is None:
+            blocks = 500 if design.bridged else 5000
         block_steps = _block_steps(spec.training.block_s, design, clock)
         if shape.kind != "lstm" and spec.training.stop == "criterion":
             raise InputError(
@@ -87,7 +89,7 @@ class Condition:
     @cached_property
     def test(self) -> Test | None:
         """The frozen test, or None where "learned" has no meaning."""
-        if self.shape.kind != "lstm" or not self.design.learnable:
+        if self.shape.kind != "lstm" or not self.design.learnable or not self.blocks:
             return None
         return TrialTally if self.design.predictable else GainTally
 
@@ -96,6 +98,8 @@ class Condition:
         """A block, lengthened if need be to hold 30 rewarded trials whatever the gaps."""
         if not self.test:
             return 0
+        if self.design.sequence:
+            return self.block_steps
         needed = TEST_TRIALS * self.design.longest_cycle / self.design.rewarded_share
         return max(self.block_steps, math.ceil(min(needed, MOST_TEST_STEPS)))
 
@@ -132,12 +136,16 @@ def _resolve_model(spec: Spec, design: Design, clock: Clock) -> tuple[Model, Sha
 
 def _block_steps(block_s: float | None, design: Design, clock: Clock) -> int:
     default_s = max(240, clock.step_s * max(10 * design.mean_cycle, design.longest_cycle))
+    least = design.longest_cycle
+    if design.sequence:
+        least = sum(gap + design.trials[trial].length for gap, trial in design.sequence)
+        default_s = clock.seconds(min(least + design.shortest_gap, max(least, MOST_BLOCK_STEPS)))
     steps = clock.given_or("training.block_s", block_s, default_s)
-    if steps < design.longest_cycle:
+    if steps < least:
         raise InputError(
             "training.block_s",
-            "is too short for the longest gap and trial; "
-            f"use at least {clock.seconds(design.longest_cycle):g}",
+            f"is too short for the {'sequence' if design.sequence else 'longest gap and trial'}; "
+            f"use at least {clock.seconds(least):g}",
         )
     if steps > MOST_BLOCK_STEPS:
         raise InputError(

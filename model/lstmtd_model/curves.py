@@ -24,7 +24,7 @@ def measure(tally: TrainingTally, criterion: Array, steps: int, lstm: bool) -> A
 
 
 def bin_width(blocks: int) -> int:
-    return math.ceil(blocks / MOST_BINS)
+    return max(1, math.ceil(blocks / MOST_BINS))
 
 
 def pool(curves: Array, blocks_before: int, blocks: int) -> Array:

@@ -43,6 +43,17 @@ class Design:
     shortest_gap: int
     gap_probabilities: tuple[float, ...]  # of the shortest gap, and of each step more
     types: dict[str, TrialKind]
+    sequence: tuple[tuple[int, int], ...] = ()  # a gap and a trial's index, in place of draws
+
+    @cached_property
+    def bridged(self) -> bool:
+        """Whether a cue lasts until each usual reward that has one, so no memory is needed."""
+        return all(
+            any(on <= step <= off for _, on, off in trial.spans)
+            for trial in self.typical.values()
+            for step, _ in trial.rewards[:1]
+            if trial.spans
+        )
 
     @cached_property
     def typical(self) -> dict[str, Trial]:

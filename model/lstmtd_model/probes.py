@@ -100,8 +100,10 @@ class Probe:
                     cs[..., index], us[:, index], onset - earlier * (self.gap + normal.length)
                 )
 
+        critic_only = set(self.signals) <= {"dopamine", "value"}
+        program = Program(shape, learn=False, record="critic" if critic_only else "all")
         result = np.empty((count, len(weights), len(recorded)), self.dtype)
-        batch = max(1, 256 // count)  # the kernel keeps every signal, wanted or not
+        batch = max(1, 256 // count)  # the kernel keeps more signals than may be wanted
         for start in range(0, len(weights), batch):
             lanes = np.repeat(weights[start : start + batch, None], count, axis=1)
             for index, cells in enumerate(self.lesions):
@@ -110,7 +112,7 @@ class Probe:
                     shape.name_weights(lanes)["cell"][:, index, blocks, within] = 0
             lanes = lanes.reshape(-1, shape.weight_count)
             signals = play(
-                Program(shape, learn=False, record=True), lanes,
+                program, lanes,
                 np.tile(self.condition.rates, (len(lanes), 1)), given(cs, us), total,
                 record_from=onset + recorded.start, engine=engine,
             ).signals.reshape(-1, count, len(recorded))  # fmt: skip

@@ -75,11 +75,20 @@ class Schedule:
         distinct = dict.fromkeys(designs)
         numbers = {design: number for number, design in enumerate(distinct)}
         self._design_of = np.array([numbers[design] for design in designs], np.int64)
-        # Per design: its first trial, how many, its first gap, how many, and its shortest gap.
-        rows, trials, events, odds, gap_odds = [], [], [], [], []  # type: ignore[var-annotated]
+        rows: list[tuple[int, ...]] = []  # a design's (first, count) in each table, and least gap
+        trials: list[tuple[int, int, int]] = []  # its first event, its last, and its length
+        events: list[tuple[int, int, int, float]] = []  # row, first step, end, size
+        odds: list[float] = []
+        gap_odds: list[float] = []
+        order: list[tuple[int, int]] = []
         for design in distinct:
-            counts = len(design.trials), len(design.gap_probabilities)
-            rows.append((len(odds), counts[0], len(gap_odds), counts[1], design.shortest_gap))
+            own = (
+                (odds, design.trials),
+                (gap_odds, design.gap_probabilities),
+                (order, design.sequence),
+            )
+            rows.append((*(len(part) for pair in own for part in pair), design.shortest_gap))
+            order.extend(design.sequence)
             odds.extend(_cumulative(design.probabilities))
             gap_odds.extend(_cumulative(design.gap_probabilities))
             for trial, ideal in zip(design.trials, design.ideal_predictions, strict=True):
@@ -96,6 +105,7 @@ class Schedule:
             table[:, 3].copy(),
             np.array(odds),
             np.array(gap_odds),
+            np.array(order, np.int64).reshape(-1, 2),
         )
 
     def stimuli(
@@ -117,12 +127,14 @@ def _cumulative(probabilities: Sequence[float]) -> list[float]:
 
 _US, _IDEAL = -1, -2
 _REST = "i8[:,::1], i8, i8, b1, i8[:,::1], i8[:,::1], i8[:,::1], f8[::1], f8[::1], f8[::1]"
+_REST += ", i8[:,::1]"
 
 
 @_compiled(*(f"void(u1[:,:,::1], {real}[:,:,::1], {_REST})" for real in ("f4", "f8")))
 def _write(
     flags: Array, amounts: Array, lanes: Array, later: int, purpose: int, mark_ends: bool,
     designs: Array, trials: Array, events: Array, sizes: Array, odds: Array, gap_odds: Array,
+    order: Array,
 ) -> None:  # fmt: skip
     """A block opens with a gap, and may cut its last trial short."""
     steps, mark = len(flags), flags.shape[1] - 1
@@ -140,14 +152,20 @@ def _write(
         key = _mix(np.uint64(lanes[lane, 1]), np.uint64(purpose))
         key = _mix(key, np.uint64(lanes[lane, 2] + later))
         now = 0
-        for number in range(steps):
-            u = _uniform(key, np.uint64(2 * number))
-            now += designs[design, 4] + _pick(these_gap_odds, gap_count, u)
+        first_in_order, in_order = designs[design, 4], designs[design, 5]
+        for number in range(in_order or steps):
+            trial = first_trial
+            if in_order:
+                now += order[first_in_order + number, 0]
+                trial += order[first_in_order + number, 1]
+            else:
+                u = _uniform(key, np.uint64(2 * number))
+                now += designs[design, 6] + _pick(these_gap_odds, gap_count, u)
+                if trial_count > 1:
+                    u = _uniform(key, np.uint64(2 * number + 1))
+                    trial += _pick(trial_odds, trial_count, u)
             if now >= steps:
                 break
-            trial = first_trial
-            if trial_count > 1:
-                trial += _pick(trial_odds, trial_count, _uniform(key, np.uint64(2 * number + 1)))
             for event in range(trials[trial, 0], trials[trial, 1]):
                 row, start = events[event, 0], now + events[event, 1]
                 if row >= 0:

@@ -81,6 +81,12 @@ class Shape:
     def signal_dtype(self) -> np.dtype[Any]:
         return np.dtype([(name, self.precision, axes) for name, axes in self.signal_shapes.items()])
 
+    @cached_property
+    def trace_dtype(self) -> np.dtype[Any]:
+        return np.dtype(
+            [("cs", "u1", (self.cues,)), ("us", self.precision), *self.signal_dtype.descr]
+        )
+
     def name_weights(self, flat: NDArray[Any]) -> dict[str, NDArray[Any]]:
         """Views into the last axis of `flat`, which must be contiguous."""
         dtype = [(name, self.precision, axes) for name, axes in self.weight_shapes.items()]
@@ -91,6 +97,10 @@ class Shape:
         for name, shape in self.weight_shapes.items():
             if name not in named or np.shape(named[name]) != shape:
                 raise ValueError(f"weights: {name!r} must be given, with the shape {shape}")
-        return np.concatenate(
-            [np.ravel(named[name]) for name in self.weight_shapes], dtype=self.precision
-        )
+        with np.errstate(over="ignore"):
+            flat = np.concatenate(
+                [np.ravel(named[n]) for n in self.weight_shapes], dtype=self.precision
+            )
+        if not np.isfinite(flat).all() or len(named) > len(self.weight_shapes):
+            raise ValueError(f"weights: must be finite, and only {', '.join(self.weight_shapes)}")
+        return flat

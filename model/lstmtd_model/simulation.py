@@ -45,7 +45,7 @@ def simulate(
     values = DEFAULTS[model.kind] | model.model_dump(exclude_none=True)
     shape = _shape(model, weights, values, cues.shape[1], precision)
     played = play(
-        Program(shape, learn, record=True),
+        Program(shape, learn, record="all"),
         shape.flatten_weights(weights)[None],
         np.array([[values.get(name, 0.0) for name in rate_names(shape)]]),
         given(cues[:, :, None], rewards[:, None]),

@@ -11,7 +11,6 @@ Precision = Literal["float32", "float64"]
 Kind = Literal["lstm", "csc", "microstimulus", "presence"]
 Rate = Annotated[float, Field(strict=True, ge=0, le=100)]
 Block = Annotated[int, Field(strict=True, ge=1, le=1_000_000), WHOLE]
-Count = Annotated[int, Field(strict=True, ge=1, le=1000), WHOLE]
 
 
 class Model(Input):
@@ -43,8 +42,8 @@ class Model(Input):
 
 
 class Training(Input):
-    blocks: Block | None = None
-    """Default: 5,000 in trace conditioning, else 500."""
+    blocks: Annotated[int, Field(strict=True, ge=0, le=1_000_000), WHOLE] | None = None
+    """Default: 5,000 where a gap parts the cue from the reward, as in trace, else 500."""
     block_s: Annotated[float, Field(strict=True, gt=0, le=86_400)] | None = None
     """Default: 240, or ten mean trial cycles where that is longer."""
     stop: Literal["budget", "criterion"] = "budget"

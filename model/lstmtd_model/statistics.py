@@ -2,6 +2,10 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 _Z = 1.959963984540054
 
@@ -23,3 +27,16 @@ def median_of_counts(counts: Mapping[int, int]) -> float | None:
         middle += [value for rank in ranks if seen <= rank < seen + counts[value]]
         seen += counts[value]
     return sum(middle) / 2 if middle else None
+
+
+def quartiles(values: NDArray[Any]) -> NDArray[Any]:
+    """The three quartiles over the first axis, of the values that are finite."""
+    ordered = np.moveaxis(np.where(np.isfinite(values), values, np.nan), 0, -1).copy()
+    ordered.sort()  # which puts NaN last, and is far quicker than nanquantile
+    last = np.isfinite(ordered).sum(axis=-1, keepdims=True).clip(min=1) - 1
+    ranks = last * np.array([0.25, 0.5, 0.75])
+    below, above = (
+        np.take_along_axis(ordered, f(ranks).astype(int), -1) for f in (np.floor, np.ceil)
+    )
+    between: NDArray[Any] = below + (above.astype(float) - below) * (ranks % 1)
+    return between.transpose(-1, *range(between.ndim - 1))

@@ -67,6 +67,10 @@ def vary(spec: Spec, values: dict[str, Any]) -> Condition:
     return Condition.of(parse(Spec, data))
 
 
+def first_condition(spec: Spec) -> Condition:
+    return next(_points(spec)).condition
+
+
 def _points(spec: Spec) -> Iterator[Point]:
     for path, values in spec.sweep.items():
         if path not in SWEEPABLE:

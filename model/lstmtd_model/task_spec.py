@@ -83,7 +83,11 @@ class Task(Input):
     reward_probability: Fraction | None = None
     """Default: 1. With 0, this is extinction."""
     cues: Annotated[list[Text], Field(min_length=1, max_length=MOST_CUES)] | None = None
-    trial_types: Annotated[list[TrialType], Field(min_length=1, max_length=256)] | None = None
+    trial_types: Annotated[list[TrialType], Field(min_length=1, max_length=1024)] | None = None
+    sequence: (
+        Annotated[list[tuple[Seconds, Text]], Field(min_length=1, max_length=100_000)] | None
+    ) = None
+    """Instead of draws, every block replays these [gap_s, trial type] pairs."""
     iti_s: (
         Annotated[
             Annotated[tuple[Duration, Duration], Tag("<plain>")]

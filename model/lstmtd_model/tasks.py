@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections import Counter
+from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -37,14 +38,16 @@ def resolve_task(task: Task, clock: Clock) -> tuple[Task, Design]:
     return _resolve(task.model_dump_json(), clock)
 
 
-@lru_cache(maxsize=1024)  # the conditions of a sweep mostly share a task
+@lru_cache(maxsize=256)  # the conditions of a sweep mostly share a task
 def _resolve(text: str, clock: Clock) -> tuple[Task, Design]:
     task = Task.model_validate_json(text)
-    if task.iti_s is None:
+    if task.sequence and task.iti_s:
+        raise InputError("task.iti_s", "cannot go with task.sequence, which has the gaps")
+    if task.iti_s is None and not task.sequence:
         shortest, longest = (clock.seconds(max(1, clock.nearest(s))) for s in (4, 6))
         task.iti_s = shortest, longest
     if task.paradigm:
-        for field in ("cues", "trial_types"):
+        for field in ("cues", "trial_types", "sequence"):
             if getattr(task, field):
                 raise InputError(f"task.{field}", "cannot go with task.paradigm; give one of them")
         cues, types = ["cs"], [_expand_paradigm(task, task.paradigm, clock)]
@@ -57,6 +60,8 @@ def _resolve(text: str, clock: Clock) -> tuple[Task, Design]:
         cues, types = task.cues, task.trial_types
     else:
         raise InputError("task", "needs a paradigm (trace, delay or extended) or trial_types")
+    if task.sequence:
+        return task, _replay(cues, types, task.sequence, clock)
     return task, _design(cues, types, task.iti_s, clock)
 
 
@@ -108,6 +113,30 @@ def _design(cues: list[str], types: list[TrialType], gaps: Any, clock: Clock) ->
                 odds[trial] = odds.get(trial, 0.0) + chance
         _refuse_too_many(len(odds), place)
     return Design(tuple(cues), tuple(odds), tuple(odds.values()), *_gaps(gaps, clock), kinds)
+
+
+def _replay(
+    cues: list[str], types: list[TrialType], sequence: list[tuple[float, str]], clock: Clock
+) -> Design:
+    """Trial types weigh as often as they occur, and probes use the median gap."""
+    counts = Counter(name for _, name in sequence)
+    known = [kind.name for kind in types]
+    for name in counts.keys() - known:
+        raise InputError("task.sequence", f"unknown trial type {name!r}; {nearest(name, known)}")
+    gaps = [clock.exactly(f"task.sequence[{k}]", gap) for k, (gap, _) in enumerate(sequence)]
+    usual = clock.seconds(min(max(1, sorted(gaps)[len(gaps) // 2]), MOST_GAP_STEPS))
+    weighted = [kind.model_copy(update={"weight": counts[kind.name]}) for kind in types]
+    design = _design(cues, weighted, (usual, usual), clock)
+    numbers, index_of = {trial: number for number, trial in enumerate(design.trials)}, {}
+    for name in counts:
+        (trial, _), *others = design.types[name].outcomes
+        if others:
+            raise InputError(
+                "task.sequence", f"{name!r} has drawn rewards; replayed ones are fixed"
+            )
+        index_of[name] = numbers[trial]
+    order = tuple((gap, index_of[name]) for gap, (_, name) in zip(gaps, sequence, strict=True))
+    return replace(design, sequence=order)
 
 
 class _Due(NamedTuple):

@@ -84,6 +84,7 @@ class _Population:
                 weights[:, -self.shape.features :] = 0.1
                 self.networks["weights"][rows] = weights
 
+        self.networks["finished"] |= self.budgets == 0
         self.blocks_before = self.networks["blocks"].copy()
         self.live = np.flatnonzero(~self.networks["finished"])
         self.entered = self.live
@@ -110,8 +111,8 @@ class _Population:
 
         # These are [block, network]. A network's round ends with the first block that stops it.
         tally = TrainingTally(*played.tally)
-        finite = np.isfinite(played.weights).all(axis=2)
-        met = finite & (tally.longest_run >= np.maximum(self.criterion_steps[live], 1))
+        finite = np.asarray(np.isfinite(played.weights).all(axis=2))
+        met: Array = finite & (tally.longest_run >= np.maximum(self.criterion_steps[live], 1))
         stopping = ~finite | (met & self.stops[live])
         stopped, lanes = stopping.any(axis=0), np.arange(len(live))
         used = np.where(stopped, stopping.argmax(axis=0) + 1, count)
@@ -122,7 +123,7 @@ class _Population:
 
         met &= counted
         first_time: Array = met.any(axis=0) & (networks["criterion_block"][live] == 0)
-        met_in: Array = before + 1 + met.argmax(axis=0)
+        met_in: Array = before + 1 + np.argmax(met, axis=0)
         networks["criterion_block"][live[first_time]] = met_in[first_time]
         diverged: Array = ~finite[used - 1, lanes]
         finished: Array = stopped | (before + used == self.budgets[live])
@@ -187,12 +188,10 @@ class _Population:
     def _replay(self, which: Array, blocks: Array, weights: Array) -> Iterator[tuple[int, Trace]]:
         """Play blocks again from their first weights, this time keeping every signal."""
         shape, steps = self.shape, self.block_steps
-        program = Program(shape, learn=True, record=True)
+        program = Program(shape, learn=True, record="all")
         write = self.schedule.stimuli(
             which, self.keys[which], blocks, Purpose.TRAINING, mark_ends=True
         )
-        stimulus_fields = [("cs", "u1", (shape.cues,)), ("us", shape.precision)]
-        dtype = np.dtype([*stimulus_fields, *shape.signal_dtype.descr])
         for start in range(0, len(which), 16):  # a few at a time, since signals are large
             some = slice(start, min(start + 16, len(which)))
             flags = np.zeros((steps, program.flag_rows, some.stop - start), np.uint8)
@@ -208,7 +207,7 @@ class _Population:
                 is_last = bool(network["finished"] and block == network["blocks"])
                 ends = np.flatnonzero(flags[:, -1, lane])
                 for part, window in _windows(condition, int(block), is_last, ends):
-                    values = np.empty(window.stop - window.start, dtype)
+                    values = np.empty(window.stop - window.start, shape.trace_dtype)
                     values["cs"], values["us"] = flags[window, :-1, lane], amounts[window, 0, lane]
                     values[list(shape.signal_shapes)] = signals[lane, window]
                     yield row, Trace(int(network["index"]), int(block), part, window.start, values)

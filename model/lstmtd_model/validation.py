@@ -32,7 +32,8 @@ Fraction = Annotated[float, Field(strict=True, ge=0, le=1)]
 Weight = Annotated[float, Field(strict=True, ge=0, le=1e9)]
 Index = Annotated[int, Field(strict=True, ge=0, le=2**31 - 1), WHOLE]
 Flag = Annotated[bool, Field(strict=True)]
-Text = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")]
+_ONE_LINE = r"^[^\x00-\x1f\x7f-\x9f]*$"
+Text = Annotated[str, Field(min_length=1, max_length=200, pattern=_ONE_LINE)]
 
 
 def nearest(name: str, valid: Iterable[str]) -> str:
@@ -68,7 +69,6 @@ def parse(model: type[M], data: Any, place: str = "") -> M:
 
 
 _CURES = {
-    "string_pattern_mismatch": "must be one line of text, without control characters",
     "string_type": "must be text; put it in quotes",
     "float_type": "must be a number, without quotes or a unit",
     "int_type": "must be a whole number, without quotes",
@@ -85,6 +85,10 @@ def explain(errors: Iterable[Any]) -> InputError:
         # The branches of a union are tagged <so>, and are no part of the user's input.
         path = [part for part in error["loc"] if not str(part).startswith("<")]
         message = _CURES.get(error["type"], error["msg"].replace("Input should", "must"))
+        if error.get("ctx", {}).get("pattern") == _ONE_LINE:
+            message = "must be one line of text, without control characters"
+        if not any(path) and error["type"] != "unknown_key":
+            message = f"the input {message}"
         if error["type"] == "unknown_key":
             path.append(error["ctx"]["key"])
         elif error["type"] != "missing" and isinstance(error.get("input"), str | int | float):

@@ -1,7 +1,6 @@
 """Turns a submitted spec into a plan: defaults resolved, limits checked, cost estimated."""
 
 import math
-from dataclasses import dataclass
 
 from lstmtd_model import curves
 from lstmtd_model.capacity import Ladder, resolve_search
@@ -12,20 +11,13 @@ from lstmtd_model.validation import InputError
 from lstmtd_service.errors import NotFound
 from lstmtd_service.schemas import Estimate
 from lstmtd_service.settings import Settings
-from lstmtd_service.store import conditions
+from lstmtd_service.store import conditions, experiments
 from lstmtd_service.store.database import Database
+from lstmtd_service.store.lifecycle import Plan
 
 # The longest intervals, in steps, that most two-block networks learn (docs/designs.md).
 _EASY_STEPS = {"gap": 15, "bridged": 25}
 _WEIGHT_STEPS_PER_S = 1e10
-
-
-@dataclass(frozen=True)
-class Plan:
-    spec: Spec
-    points: list[Point]  # none for a search, which makes its own as it goes
-    pool_curves: bool
-    estimate: Estimate
 
 
 def admit(spec: Spec, settings: Settings, database: Database) -> Plan:
@@ -87,7 +79,8 @@ def _inherit(given: Spec, database: Database) -> tuple[Spec, Condition]:
     source = source if isinstance(source, Parent) else Parent(experiment=source or "")
     try:
         with database.read() as connection:
-            index, parent = conditions.choose(connection, source.experiment, source.condition)
+            row = experiments.find(connection, source.experiment)
+            index, parent = conditions.choose(connection, row, source.condition)
     except NotFound as error:
         raise InputError("start_from", str(error)) from None
     except InputError as error:
@@ -134,17 +127,11 @@ def _stored_values(condition: Condition, pooled: bool) -> int:
 
 
 def _warn(condition: Condition) -> str | None:
-    if condition.shape.kind != "lstm":
-        return None
-    for trial in condition.design.trials:
-        for step, _ in trial.rewards if trial.spans else ():
-            interval = step - min(on for _, on, _ in trial.spans)
-            bridged = any(on < step <= off for _, on, off in trial.spans)
-            if interval > _EASY_STEPS["bridged" if bridged else "gap"]:
-                longest = condition.design.longest_interval
-                return (
-                    f"An interval of {condition.clock.seconds(longest):g} s is {longest} steps, "
-                    "more than the LSTM tends to learn. It does best near 10 steps: try step_s = "
-                    f"{condition.clock.seconds(round(longest / 10)):g}."
-                )
+    longest = condition.design.longest_interval
+    if condition.test and longest > _EASY_STEPS["bridged" if condition.design.bridged else "gap"]:
+        return (
+            f"An interval of {condition.clock.seconds(longest):g} s is {longest} steps, more than "
+            "the LSTM tends to learn. It does best near 10 steps: try step_s = "
+            f"{condition.clock.seconds(round(longest / 10)):g}."
+        )
     return None

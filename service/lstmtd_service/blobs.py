@@ -1,6 +1,7 @@
 """Arrays as bytes, in NumPy's typed .npy format. Nothing stored is ever pickled."""
 
 import io
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,5 +15,14 @@ def pack(array: NDArray[Any]) -> bytes:
 
 
 def unpack(blob: bytes) -> NDArray[Any]:
-    array: NDArray[Any] = np.load(io.BytesIO(blob), allow_pickle=False)
-    return array
+    """A read-only view of the blob, so that a false header cannot make us allocate anything."""
+    start = 10 + int.from_bytes(blob[8:10], "little")
+    shape, fortran, dtype = _header(blob[:start])
+    return np.frombuffer(blob, dtype, offset=start).reshape(shape, order="F" if fortran else "C")
+
+
+@lru_cache(maxsize=256)  # parsing a header takes longer than a probe
+def _header(header: bytes) -> Any:
+    file = io.BytesIO(header)
+    np.lib.format.read_magic(file)
+    return np.lib.format.read_array_header_1_0(file)

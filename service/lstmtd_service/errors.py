@@ -5,6 +5,10 @@ class ServiceError(Exception):
     status = 500
 
 
+class NotModified(ServiceError):
+    status = 304
+
+
 class Unauthorized(ServiceError):
     status = 401
 
@@ -15,6 +19,10 @@ class Forbidden(ServiceError):
 
 class NotFound(ServiceError):
     status = 404
+
+
+class NotAcceptable(ServiceError):
+    status = 406
 
 
 class Conflict(ServiceError):

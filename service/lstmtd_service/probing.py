@@ -1,7 +1,7 @@
 """Chooses stored networks and probes them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,32 +13,61 @@ from lstmtd_model.probes import Probe
 from lstmtd_model.validation import InputError
 from lstmtd_service.errors import Conflict
 from lstmtd_service.settings import Settings
-from lstmtd_service.store import conditions, networks
+from lstmtd_service.store import conditions, experiments, networks
 from lstmtd_service.store.database import Connection, Database
-
-# Gives the experiment, the condition's number, the condition, and the networks' indices.
-Choose = Callable[[Connection, str, ProbeSpec], tuple[str, int, Condition, range]]
 
 # A probe runs within its request, so its steps are limited along with its values.
 _STEPS_PER_VALUE = 50
 
 
-def population(
-    connection: Connection, experiment_id: str, spec: ProbeSpec
-) -> tuple[str, int, Condition, range]:
-    number, condition = conditions.choose(connection, experiment_id, spec.condition)
-    return experiment_id, number, condition, range(condition.spec.networks)
+class Chosen(NamedTuple):
+    experiment: Any  # its row
+    number: int
+    condition: Condition
+    indices: range
 
 
-def individual(
-    connection: Connection, network_id: str, spec: ProbeSpec
-) -> tuple[str, int, Condition, range]:
-    experiment_id, number, condition, index = networks.locate(connection, network_id)
+Choose = Callable[[Connection, str, Any], Chosen]
+
+
+def population(connection: Connection, experiment_id: str, spec: Any) -> Chosen:
+    experiment = experiments.find(connection, experiment_id)
+    number, condition = conditions.choose(connection, experiment, spec.condition)
+    return Chosen(experiment, number, condition, range(condition.spec.networks))
+
+
+def individual(connection: Connection, network_id: str, spec: ProbeSpec) -> Chosen:
+    experiment, number, condition, index = networks.locate(connection, network_id)
     if spec.condition not in (None, number):
         raise InputError("condition", f"this network is in condition {number}; leave it out")
     if "networks" not in spec.model_fields_set:
         spec.networks = "all"  # whoever names a network wants that one
-    return experiment_id, number, condition, range(index, index + 1)
+    return Chosen(experiment, number, condition, range(index, index + 1))
+
+
+def gather(connection: Connection, chosen: Chosen, which: str) -> tuple[dict[str, Any], Array]:
+    """Whose answer it will be, and the kept weights of those that `which` asks for."""
+    experiment, number, condition, indices = chosen
+    records = networks.load(connection, experiment.id, number, condition, indices)
+    records = records[checkpoint.started(records)]
+    if not len(records):
+        raise Conflict("No network has trained yet; wait for the experiment, or resume it.")
+    learned = checkpoint.learned(records, condition)
+    if which == "learned" and learned is not None:
+        records = records[learned]
+        if not len(records):
+            raise Conflict('No network has learned. To use them anyway, send "networks": "all".')
+    description = {
+        "experiment_id": experiment.id,
+        "condition": number,
+        "network_ids": [
+            networks.network_id(experiment.id, number, k) for k in records["index"].tolist()
+        ],
+        "provenance": experiments.provenance(experiment, condition.spec).model_dump(
+            mode="json", exclude_none=True
+        ),
+    }
+    return description, checkpoint.kept_weights(records, condition)
 
 
 def run(
@@ -46,34 +75,29 @@ def run(
 ) -> tuple[dict[str, Any], Array]:
     """A `schemas.Probe` but for its id and trials, and the signals [trial, network, step]."""
     with database.read() as connection:
-        experiment_id, number, condition, indices = choose(connection, target, spec)
-        probe = Probe.of(spec, condition)
+        chosen = choose(connection, target, spec)
+        probe = Probe.of(spec, chosen.condition)
         steps = len(probe.trials) * (probe.onset + probe.steps.stop)
-        size = len(indices) * max(probe.values_per_network(), steps // _STEPS_PER_VALUE)
+        size = len(chosen.indices) * max(probe.values_per_network(), steps // _STEPS_PER_VALUE)
         cure = "ask for fewer or shorter trials, or fewer signals"
         settings.check("max_returned_values", size, "trials", "values", cure)
-        records = networks.load(connection, experiment_id, number, condition, indices)
-
-    records = records[records["blocks"] > 0]
-    if not len(records):
-        raise Conflict("No network has trained yet; wait for the experiment, or resume it.")
-    learned = checkpoint.learned(records, condition)
-    if spec.networks == "learned" and learned is not None:
-        records = records[learned]
-        if not len(records):
-            raise Conflict('No network has learned. To probe them anyway, send "networks": "all".')
-    description = {
-        "experiment_id": experiment_id,
-        "condition": number,
+        description, weights = gather(connection, chosen, spec.networks)
+    description |= {
         "request": spec.model_dump(mode="json"),
-        "time_s": (np.array(probe.steps) * condition.clock.step_s).round(9).tolist(),
-        "network_ids": [
-            networks.network_id(experiment_id, number, k) for k in records["index"].tolist()
-        ],
-        "cues": condition.design.cues,
+        "time_s": (np.array(probe.steps) * chosen.condition.clock.step_s).round(9).tolist(),
+        "cues": chosen.condition.design.cues,
         "stimuli": {name: _stimulus(probe, name) for name in probe.trials},
     }
-    return description, probe.run(checkpoint.kept_weights(records, condition), settings.engine)
+    return description, probe.run(weights, settings.engine)
+
+
+def content(probe_id: str | None, description: dict[str, Any], signals: Array) -> dict[str, Any]:
+    """In the form of `schemas.Probe`."""
+    trials = {
+        name: {signal: values[signal] for signal in values.dtype.names}
+        for name, values in zip(description["stimuli"], signals, strict=True)
+    }
+    return {"id": probe_id, **description, "trials": trials}
 
 
 def _stimulus(probe: Probe, name: str) -> dict[str, Any]:

@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from lstmtd_model.probe_spec import ProbeSpec, Signal
 from lstmtd_model.spec import Spec
+from lstmtd_model.validation import Input
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Scope = Literal["read", "write", "admin"]
@@ -15,6 +16,7 @@ ACTIVE = ("queued", "running")
 # A value is null where it is not finite, or has no meaning.
 Series = list[float | None]
 Table = list[Series]
+Weights = dict[str, float | list[float] | list[list[float]] | list[list[list[float]]]]
 Item = TypeVar("Item")
 
 
@@ -26,6 +28,23 @@ class Page(Answer, Generic[Item]):
     items: list[Item]
     next: str | None
     """The path of the next page, or null on the last."""
+
+
+class Provenance(Answer):
+    """What it takes to get a result again."""
+
+    experiment_id: str
+    spec: Spec
+    """Resolved; for a probe or prediction, that of its condition."""
+    seed: int
+    engine_version: int
+    version: str
+    input_hash: str
+    """SHA-256 of the experiment's resolved spec or, for a prediction, of the recording's file."""
+
+
+class Records(Page[Item], Generic[Item]):
+    provenance: Provenance
 
 
 class FieldError(Answer):
@@ -122,7 +141,7 @@ class NetworkSummary(Answer):
 class Network(NetworkSummary):
     parameters: dict[str, Any]
     """The model's settings, as `lstmtd_model.simulate` takes them."""
-    weights: dict[str, float | list[float] | list[list[float]] | list[list[list[float]]]] | None
+    weights: Weights | None
     """The kept weights; null before the first block."""
 
 
@@ -162,6 +181,7 @@ class Probe(Answer):
     experiment_id: str
     condition: int
     request: ProbeSpec
+    provenance: Provenance
     time_s: list[float]
     """0 is the trial's start, which in the paradigms is CS onset."""
     network_ids: list[str]
@@ -194,3 +214,67 @@ class Capacity(Answer):
     reached_criterion: list[int]
     networks: int
     """At each interval."""
+
+
+class Spread(Answer):
+    lower_quartile: Series
+    median: Series
+    upper_quartile: Series
+
+
+class TrialSummary(Answer):
+    cs: list[float]
+    """1 while any cue is on."""
+    us: list[float]
+    signals: dict[str, Spread]
+    """`ramp` is the state of each network's steepest cell, from rest, signed so that it rises."""
+
+
+class ProbeSummary(Answer):
+    time_s: list[float]
+    networks: int
+    trials: dict[str, TrialSummary]
+
+
+class Methods(Answer):
+    text: str
+    references: list[str]
+
+
+class WeightsSpec(Input):
+    spec: Spec
+    """The model that the weights belong to, and the task that named probes refer to."""
+    weights: list[Weights] = Field(min_length=1)
+    """For each network, as `GET /networks/{id}` gives them."""
+
+
+class LinkSpec(Input):
+    path: str = Field(max_length=2000)
+    """Of the result, with any query: `/v1/probes/ID?format=svg`."""
+    expires_in_s: float = Field(default=7 * 86400, gt=0, le=366 * 86400, strict=True)
+
+
+class Link(Answer):
+    id: str
+    url: str
+    """A path on this server that needs no key."""
+    path: str
+    owner: str
+    expires_at: datetime
+
+
+class WebhookSpec(Input):
+    url: str = Field(max_length=2000, pattern=r"^https?://[!-~]+$")
+
+
+class Webhook(Answer):
+    id: str
+    url: str
+    pending: int
+    """Notices that are not delivered yet."""
+    last_error: str | None
+
+
+class NewWebhook(Webhook):
+    secret: str
+    """For checking signatures. It is shown only here."""

@@ -28,6 +28,7 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
     url: str | None = None
     root_path: Annotated[str, AfterValidator(lambda path: f"/{path.strip('/')}".rstrip("/"))] = ""
+    cors_origins: str = ""
     workers: PositiveInt = Field(default_factory=_cores)
     engine: Literal["vector", "numpy"] = "vector"
     scheduler: str | None = None
@@ -40,6 +41,10 @@ class Settings(BaseSettings):
     lease_s: PositiveFloat = 5
 
     max_body_bytes: PositiveInt = 1_000_000
+    max_upload_bytes: PositiveInt = 50_000_000
+    max_unpacked_bytes: PositiveInt = 200_000_000
+    max_rows: PositiveInt = 1_000_000
+    max_bundle_bytes: PositiveInt = 2_000_000_000
     max_nesting: PositiveInt = 16
     max_networks: PositiveInt = 500_000
     max_conditions: PositiveInt = 20_000

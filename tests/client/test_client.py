@@ -23,9 +23,23 @@ def run(plain_lab):
 
 def test_the_public_names():
     assert set(lstmtd.__all__) >= {
-        "ApiError", "Conflict", "Error", "ExperimentFailed", "InvalidInput", "Lab", "NotAllowed",
-        "NotFound", "Probe", "Run", "Spec", "Unreachable", "connect", "local", "overlay", "timeline",
-    }  # fmt: skip
+        "ApiError",
+        "Conflict",
+        "Error",
+        "ExperimentFailed",
+        "InvalidInput",
+        "Lab",
+        "NotAllowed",
+        "NotFound",
+        "Probe",
+        "Run",
+        "Spec",
+        "Unreachable",
+        "connect",
+        "local",
+        "overlay",
+        "timeline",
+    }
 
 
 def test_importing_the_client_and_command_line_stays_light():

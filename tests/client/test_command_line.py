@@ -7,7 +7,8 @@ import pytest
 from lstmtd import specs
 from rigs import ROOT, fingerprint, train, until
 
-TOML = 'name = "Ünï"\n[task]\nparadigm = "delay"\n[model]\nalpha_lstm = 1e-2\n[tags]\nday = "2024-05-01"\n'
+TOML = 'name = "Ünï"\n[task]\nparadigm = "delay"\n[model]\nalpha_lstm = 1e-2\n'
+TOML += '[tags]\nday = "2024-05-01"\n'
 YAML = "name: Ünï\ntask:\n  paradigm: delay\nmodel: {alpha_lstm: 1e-2}\ntags: {day: 2024-05-01}\n"
 SPEC = {"name": "Ünï", "task": {"paradigm": "delay"}, "model": {"alpha_lstm": 0.01}}
 SPEC |= {"tags": {"day": "2024-05-01"}}

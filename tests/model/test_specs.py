@@ -64,11 +64,17 @@ def test_defaults_that_differ_between_conditions_stay_open():
 
 
 anything = st.recursive(
-    st.none() | st.booleans() | st.floats() | st.integers() | st.text(max_size=4)
+    st.none()
+    | st.booleans()
+    | st.floats()
+    | st.integers()
+    | st.text(max_size=4)
     | st.sampled_from([0.1, 0.5, 2, "trace", "csc", "criterion", "float64", 1e-320]),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=2)
+    ),
     max_leaves=3,
-)  # fmt: skip
+)
 
 
 @given(st.dictionaries(st.sampled_from(SWEEPABLE), anything, max_size=2), st.booleans())

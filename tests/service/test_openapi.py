@@ -52,10 +52,22 @@ def test_schemathesis_finds_no_fault(either_rig):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance"
     checks += ",response_schema_conformance,response_headers_conformance,ignored_auth"
     command = [
-        Path(sys.executable).parent / "schemathesis", "run", f"{server.url}/openapi.json",
-        "--header", f"Authorization: Bearer {KEY}", "--seed", "0", "--max-examples", "40",
-        "--checks", checks, "--phases", "examples,coverage,fuzzing", "--suppress-health-check", "all",
-    ]  # fmt: skip
+        Path(sys.executable).parent / "schemathesis",
+        "run",
+        f"{server.url}/openapi.json",
+        "--header",
+        f"Authorization: Bearer {KEY}",
+        "--seed",
+        "0",
+        "--max-examples",
+        "40",
+        "--checks",
+        checks,
+        "--phases",
+        "examples,coverage,fuzzing",
+        "--suppress-health-check",
+        "all",
+    ]
     done = subprocess.run(command, cwd=either_rig.folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-6000:] + done.stderr
     assert '"level": "error"' not in server.log.read_text()

@@ -18,6 +18,7 @@ from lstmtd.errors import (
 )
 from lstmtd.lab import Lab, connect, local
 from lstmtd.probe import Probe
+from lstmtd.recordings import Prediction, Recording
 from lstmtd.run import Run
 from lstmtd_model.spec import Spec
 from lstmtd_model.versions import RELEASE as __version__
@@ -31,7 +32,9 @@ __all__ = [
     "Lab",
     "NotAllowed",
     "NotFound",
+    "Prediction",
     "Probe",
+    "Recording",
     "Run",
     "Spec",
     "Unreachable",

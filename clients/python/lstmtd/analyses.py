@@ -1,146 +1,23 @@
 """Measures of what probed networks do. Each takes a `Probe`, or its xarray dataset."""
 
-from collections.abc import Mapping
-from typing import Any
+from lstmtd_model.analyses import (
+    dopamine_matrix,
+    dopamine_responses,
+    expected_time,
+    keeps_time,
+    leading_cells,
+    offset_locking,
+    ramps,
+    second_reward,
+)
 
-import numpy as np
-import pandas as pd
-import xarray as xr
-
-from lstmtd.probe import Probe
-
-Probed = Probe | xr.Dataset
-THRESHOLD = 0.5  # a prediction above this expects reward
-
-
-def ramps(
-    probe: Probed,
-    trial: str = "normal",
-    *,
-    signal: str = "cell_state",
-    window_s: tuple[float, float] | None = None,
-) -> pd.DataFrame:
-    """Each cell's build-up, by default from cue onset to the step before the reward.
-
-    `slope_per_s` and `r_squared` are a straight line's. `early_share` is the part of the change
-    that is over by mid-window. `shape` is `flat` if the range is under 0.05, `non-monotonic` if the
-    net change is under 80% of the distance travelled, and else `saturating`, `linear` or
-    `accelerating` as `early_share` is over 0.65, between, or under 0.35.
-    """
-    data = _trial(probe, trial, signal)
-    start, stop = window_s or (0.0, _reward_time(data) - _step(data))
-    values = data[signal].sel(time=slice(start - 1e-9, stop + 1e-9))
-    if values.sizes["time"] < 2:
-        raise ValueError("A ramp needs a window of at least two steps.")
-    values = values.transpose("network", "cell", "time")
-    z, t = values.to_numpy(), values.time.to_numpy() - values.time.to_numpy().mean()
-    slope, change = (z * t).sum(-1) / (t * t).sum(), z[..., -1] - z[..., 0]
-    middle = (z[..., (len(t) - 1) // 2] + z[..., len(t) // 2]) / 2
-    with np.errstate(all="ignore"):
-        r_squared, early = slope**2 * t.var() / z.var(-1), (middle - z[..., 0]) / change
-    shapes = {
-        "flat": np.ptp(z, axis=-1) < 0.05,
-        "non-monotonic": ~(abs(change) >= 0.8 * abs(np.diff(z)).sum(-1)),
-        "saturating": early > 0.65,
-        "accelerating": early < 0.35,
-    }
-    columns = {
-        "slope_per_s": slope,
-        "change": change,
-        "r_squared": r_squared,
-        "early_share": early,
-        "shape": np.select(list(shapes.values()), list(shapes), "linear"),
-    }
-    index = pd.MultiIndex.from_product(
-        [values.network.values.tolist(), values.cell.values.tolist()], names=["network", "cell"]
-    )
-    return pd.DataFrame({name: column.ravel() for name, column in columns.items()}, index)
-
-
-def leading_cells(probe: Probed, trial: str = "normal") -> pd.DataFrame:
-    """For each network, the row of `ramps` for the cell whose slope the cue changes most.
-
-    Some cells drift steadily whatever happens, and that is no build-up.
-    """
-    data = _dataset(probe)
-    table = ramps(data, trial)
-    rest = _trial(data, trial).cell_state.sel(time=slice(None, -1e-9))
-    drift = rest.diff("time").mean("time").fillna(0) / _step(data) if rest.time.size > 1 else None
-    evoked = table["slope_per_s"] - (0 if drift is None else drift.to_numpy().ravel())
-    steepest = evoked.abs().fillna(0).groupby("network", sort=False).idxmax()
-    return table.loc[list(steepest)].reset_index("cell")
-
-
-def expected_time(probe: Probed, trial: str = "omission", after_s: float = 0.0) -> "pd.Series[Any]":
-    """When each network first expects reward: one step after y exceeds 0.5. NaN if never."""
-    data = _trial(probe, trial, "prediction")
-    above = data["prediction"].sel(time=slice(after_s - 1e-9, None)) > THRESHOLD
-    times = (above.idxmax("time") + _step(data)).round(9).where(above.any("time"))
-    return times.to_series().rename("expected_s")
-
-
-def offset_locking(
-    probe: Probed, short: str = "omission", long: str = "long_cs"
-) -> "pd.Series[Any]":
-    """How far the expected time follows a later CS offset: 0 not at all, and 1 fully."""
-    on = [float(_trial(probe, name).cs.max("cue").sum()) for name in (short, long)]
-    if on[0] == on[1]:
-        raise ValueError(f"The CS must differ in length between {short!r} and {long!r}.")
-    shift = expected_time(probe, long) - expected_time(probe, short)
-    return (shift / ((on[1] - on[0]) * _step(_trial(probe, long)))).round(9).rename("locking")
-
-
-def second_reward(probe: Probed, trial: str = "long_cs") -> "pd.Series[Any]":
-    """When each network expects another reward after the first. `.notna().mean()` is the rate."""
-    return expected_time(probe, trial, after_s=_reward_time(_trial(probe, trial)))
-
-
-def keeps_time(
-    probe: Probed, trial: str, expected_s: float, tolerance: float = 0.25
-) -> "pd.Series[Any]":
-    """Whether each network first expects reward at `expected_s`, give or take that share of it."""
-    error = (expected_time(probe, trial) - expected_s).abs()
-    return (error <= tolerance * expected_s + 1e-9).rename("keeps_time")
-
-
-def dopamine_responses(probe: Probed, trial: str = "normal") -> pd.DataFrame:
-    """Each network's dopamine on the trial's first step, and on that of its first reward."""
-    data = _trial(probe, trial, "dopamine")
-    times = {"cue": 0.0, "reward": _reward_time(data)}
-    return pd.DataFrame(
-        {name: data["dopamine"].sel(time=t).to_series() for name, t in times.items()}
-    )
-
-
-def dopamine_matrix(probes: Mapping[str, Probed], at: str = "reward") -> pd.DataFrame:
-    """Median dopamine at the "cue" or "reward": a row a training, a column a trial."""
-    datasets = {name: _dataset(probe) for name, probe in probes.items()}
-    rows = {
-        name: {
-            trial: dopamine_responses(data, trial)[at].median()
-            for trial in data.trial.values.tolist()
-        }
-        for name, data in datasets.items()
-    }
-    return pd.DataFrame(rows).T.rename_axis(index="trained", columns="tested")
-
-
-def _dataset(probe: Probed) -> xr.Dataset:
-    return probe.to_xarray() if isinstance(probe, Probe) else probe
-
-
-def _trial(probe: Probed, trial: str, signal: str = "cs") -> xr.Dataset:
-    data = _dataset(probe)
-    if trial not in data.trial or signal not in data:
-        raise ValueError(f"This needs a probe with the trial {trial!r} and the signal {signal!r}.")
-    return data.sel(trial=trial)
-
-
-def _step(data: xr.Dataset) -> float:
-    return round(float(data.time[1] - data.time[0]), 9)
-
-
-def _reward_time(data: xr.Dataset) -> float:
-    if not data.us.any():
-        raise ValueError(f"The trial {data.trial.item()!r} has no reward.")
-    return float((data.us > 0).idxmax("time"))
+__all__ = [
+    "dopamine_matrix",
+    "dopamine_responses",
+    "expected_time",
+    "keeps_time",
+    "leading_cells",
+    "offset_locking",
+    "ramps",
+    "second_reward",
+]

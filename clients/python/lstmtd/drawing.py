@@ -8,6 +8,7 @@ from lstmtd.errors import as_invalid_input
 from lstmtd.probe import Probe, Trials
 from lstmtd.run import Run
 from lstmtd_model.spec import Parent
+from lstmtd_service.naming import model_apart
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +27,7 @@ class Population(NamedTuple):
 
 def overlay(experiments: Experiments, trials: Trials | None = None) -> "Figure":
     """One figure of several runs or probes, which a dictionary names. Runs are probed first."""
-    from lstmtd.figures.probes import draw_probes
+    from lstmtd_service.figures.probes import draw_probes
 
     if not isinstance(experiments, Mapping):
         names = [
@@ -47,8 +48,8 @@ def overlay(experiments: Experiments, trials: Trials | None = None) -> "Figure":
 
 def timeline(spec: specs.Source) -> "Figure":
     """A spec's trial types, drawn without running anything. A sweep shows its first condition."""
-    from lstmtd.figures.designs import draw_designs
-    from lstmtd_model.sweep import vary
+    from lstmtd_model.sweep import first_condition
+    from lstmtd_service.figures.designs import draw_designs
 
     conditions: list[Any] = []
     for phase in specs.load(spec).phases:
@@ -57,23 +58,8 @@ def timeline(spec: specs.Source) -> "Figure":
             if phase.task.trial_types:
                 phase.task.cues = phase.task.cues or list(conditions[-1].design.cues)
         with as_invalid_input():
-            conditions.append(
-                vary(phase, {path: values[0] for path, values in phase.sweep.items()})
-            )
+            conditions.append(first_condition(phase))
     return draw_designs(conditions)
-
-
-def describe(values: Mapping[str, Any]) -> str:
-    return ", ".join(label_of(path, value) for path, value in values.items())
-
-
-def label_of(path: str, value: Any) -> str:
-    name = path.rpartition(".")[2]
-    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
-        return " / ".join(str(item.get("name")) for item in value)
-    if name in ("paradigm", "kind"):
-        return str(value)
-    return f"{name} = {value:.4g}" if isinstance(value, float) else f"{name} = {value}"
 
 
 def populations(chain: list[list[Run]], *, every_phase: bool = False) -> list[Population]:
@@ -92,7 +78,7 @@ def populations(chain: list[list[Run]], *, every_phase: bool = False) -> list[Po
                 values = inherited | condition.values
                 spec = run.condition(condition.index).spec
                 descents[run.id, condition.index] = values, before + (spec.training.blocks or 0)
-                label = describe({k: v for k, v in values.items() if k != "model.kind"})
+                label = model_apart(values)
                 found.append(Population(run, condition.index, spec.model.kind, label, before))
     return found
 

@@ -2,13 +2,17 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from datetime import date
 from functools import partial
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 from urllib.parse import quote
 
-from lstmtd import specs
+import httpx
+
+from lstmtd import recordings, specs
 from lstmtd.errors import Unreachable, as_invalid_input
 from lstmtd.probe import Probe, Trials, request_probe
 from lstmtd.run import Run
@@ -18,6 +22,7 @@ from lstmtd_model.spec import Parent, Spec
 from lstmtd_model.validation import InputError
 from lstmtd_model.versions import ENGINE_VERSION, RELEASE
 from lstmtd_service import schemas
+from lstmtd_service.recordings.schemas import Inspection, Recording
 
 
 class Lab:
@@ -87,10 +92,24 @@ class Lab:
         return self._transport.ask(schemas.Estimate, "POST", "estimates", body=_single(spec))
 
     def experiments(
-        self, status: schemas.Status | None = None
+        self,
+        status: schemas.Status | None = None,
+        *,
+        tags: Mapping[str, str] | None = None,
+        owner: str | None = None,
+        created_after: date | str | None = None,
+        created_before: date | str | None = None,
     ) -> Iterator[schemas.ExperimentSummary]:
-        """Every experiment, newest first."""
-        return self._transport.pages(schemas.ExperimentSummary, "experiments", status=status)
+        """Experiments, newest first. Times without a zone are UTC."""
+        return self._transport.pages(
+            schemas.ExperimentSummary,
+            "experiments",
+            status=status,
+            owner=owner,
+            tag=[f"{key}:{value}" for key, value in (tags or {}).items()],
+            created_after=created_after,
+            created_before=created_before,
+        )
 
     def experiment(self, experiment_id: str) -> Run:
         path = f"experiments/{_segment(experiment_id)}"
@@ -116,6 +135,63 @@ class Lab:
 
     def stored_probe(self, probe_id: str) -> Probe:
         return Probe(self._transport.ask(schemas.Probe, "GET", f"probes/{_segment(probe_id)}"))
+
+    def inspect(self, source: recordings.Source, **layout: Any) -> Inspection:
+        """An event table's labels, their counts and intervals, and its likely unit."""
+        return recordings.send_table(
+            self._transport, Inspection, "recordings/inspections", source, layout
+        )
+
+    def upload_recording(
+        self,
+        source: recordings.Source,
+        *,
+        cue: str | Sequence[str] = (),
+        reward: str | Sequence[str] = (),
+        **options: Any,
+    ) -> recordings.Recording:
+        """Read a file, a DataFrame, or a dictionary of arrays of times by label.
+
+        The options are `paradigm`, `unit`, `cue_offset`, `cue_duration_s`, `step_s`, `time_column`
+        and `label_column`; docs/recordings.md explains them.
+        """
+        query = options | {"cue": cue, "reward": reward}
+        info = recordings.send_table(self._transport, Recording, "recordings", source, query)
+        return recordings.Recording(self._transport, info)
+
+    def recording(self, recording_id: str) -> recordings.Recording:
+        info = self._transport.ask(Recording, "GET", f"recordings/{_segment(recording_id)}")
+        return recordings.Recording(self._transport, info)
+
+    def upload_weights(self, weights: Sequence[Mapping[str, Any]], spec: specs.Source) -> Run:
+        """An experiment of your own networks, to probe or to train further."""
+        body = {"weights": weights, "spec": _single(spec)}
+        return Run(
+            self._transport, self._transport.ask(schemas.Experiment, "POST", "networks", body=body)
+        )
+
+    def import_bundle(self, file: str | os.PathLike[str], *, rerun: bool = False) -> Run:
+        """A bundle as a new experiment. With `rerun`, it is trained again instead."""
+        info = self._transport.ask(
+            schemas.Experiment, "POST", "bundles", file=Path(file), query={"rerun": rerun}
+        )
+        return Run(self._transport, info)
+
+    def download(self, result: str, file: str | os.PathLike[str]) -> None:
+        """Save a result, such as f"probes/{probe.id}", in the format of the file's ending."""
+        ending = Path(file).suffix.lower()[1:]
+        path, _, query = _under_v1(result).partition("?")
+        options = httpx.QueryParams(query).set("format", {"nc": "netcdf"}.get(ending, ending))
+        self._transport.download(f"{path}?{options}", Path(file))
+
+    def share(self, result: str, expires_in_s: float = 7 * 86400) -> schemas.Link:
+        """A link that opens one result without a key. Its `url` is whole, ready to embed."""
+        body = {"path": f"/v1/{_under_v1(result)}", "expires_in_s": expires_in_s}
+        link = self._transport.ask(schemas.Link, "POST", "links", body=body)
+        return link.model_copy(update={"url": f"{self.url}/v1/{_under_v1(link.url)}"})
+
+    def revoke(self, link_id: str) -> None:
+        self._transport.send("DELETE", f"links/{_segment(link_id)}")
 
 
 def local(data_dir: str | os.PathLike[str] | None = None, *, workers: int | None = None) -> Lab:
@@ -169,3 +245,8 @@ def _single(spec: specs.Source) -> Spec:
 
 def _segment(identifier: str) -> str:
     return quote(identifier, safe="").replace(".", "%2E") or "%20"
+
+
+def _under_v1(path: str) -> str:
+    route, mark, query = path.rpartition("/v1/")[2].partition("?")
+    return "/".join(map(_segment, route.strip("/").split("/"))) + mark + query

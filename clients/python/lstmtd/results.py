@@ -1,19 +1,17 @@
 """Writes results as files: each figure beside its data."""
 
 from pathlib import Path
-from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
 from lstmtd.drawing import curve_table, populations, probe_all
-from lstmtd.figures.curves import draw_curves
-from lstmtd.figures.probes import draw_probes, summarise
 from lstmtd.run import Run
 from lstmtd_model.probe_spec import ProbeSpec
-
-MOST_OVERLAID = 16
+from lstmtd_service.figures.curves import draw_curves
+from lstmtd_service.figures.probes import MOST_OVERLAID, draw_probes, summarise
+from lstmtd_service.formats.spreadsheets import to_csv
 
 
 def write_results(chain: list[list[Run]], probe: ProbeSpec, folder: Path) -> list[Path]:
@@ -45,10 +43,7 @@ def write_results(chain: list[list[Run]], probe: ProbeSpec, folder: Path) -> lis
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    table = table.rename(columns=_as_text)
-    for column in table.select_dtypes(exclude=["number", "bool"]):
-        table[column] = table[column].map(_as_text)
-    table.to_csv(path, index=False, float_format="%.9g")
+    path.write_text(to_csv(table), encoding="utf-8")
 
 
 def write_figure(figure: Figure, path: Path) -> Path:
@@ -62,12 +57,3 @@ def write_figure(figure: Figure, path: Path) -> Path:
 def _write(folder: Path, name: str, figure: Figure, data: pd.DataFrame) -> Path:
     write_csv(data, folder / f"{name}.csv")
     return write_figure(figure, folder / name)
-
-
-def _as_text(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    return (
-        f"'{value}"
-        if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@"))
-        else value
-    )

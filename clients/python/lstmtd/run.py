@@ -1,13 +1,15 @@
 """One experiment on the server."""
 
+import os
 import time
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel
 
 from lstmtd.errors import ExperimentFailed
-from lstmtd.probe import Probe, Trials, request_probe, units_of
+from lstmtd.probe import Probe, Trials, request_probe
 from lstmtd.progress import progress_bar
 from lstmtd.transport import Transport
 from lstmtd_model.probe_spec import Signal
@@ -86,37 +88,26 @@ class Run:
 
     def curves(self, condition: int | None = None, *, each: bool = False) -> "pd.DataFrame":
         """Learning curves: each block's means or, with `each`, a row for each network too."""
-        import numpy as np
-        import pandas as pd
+        from lstmtd_service.formats.datasets import curves_dataset
 
-        tables = []
-        for item in self._list(schemas.Curves, "curves", condition=condition, each=each):
-            columns: dict[str, Any] = {"condition": item.condition, "block": item.block}
-            if ids := item.network_ids:
-                columns["network"] = np.repeat(ids, len(item.block))
-                columns["block"] = np.tile(item.block, len(ids))
-            for name, values in (item.networks or item.mean).items():
-                columns[name] = np.array(values, float).ravel()
-            tables.append(pd.DataFrame(columns))
-        return pd.concat(tables, ignore_index=True)
+        items = self._list(schemas.Curves, "curves", condition=condition, each=each)
+        return _joined(curves_dataset(dict(item)) for item in items).astype({"block": int})
 
     def traces(self, condition: int | None = None, network: int | None = None) -> "pd.DataFrame":
         """The recorded training signals, a row for each step."""
-        import numpy as np
-        import pandas as pd
+        from lstmtd_service.formats.datasets import trace_dataset
 
-        tables = []
-        for item in self._list(schemas.Trace, "traces", condition=condition, network=network):
-            columns = item.model_dump(include={"condition", "block", "part", "time_s", "us"})
-            columns = {"network": item.network_id} | columns
-            for name, values in {"cs": item.cs, **item.signals}.items():
-                array = np.array(values, float)
-                if name == "cs" or units_of(name):
-                    columns |= {f"{name}_{k}": column for k, column in enumerate(array.T)}
-                else:
-                    columns[name] = array
-            tables.append(pd.DataFrame(columns))
-        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+        items = self._list(schemas.Trace, "traces", condition=condition, network=network)
+        return _joined(trace_dataset(dict(item)) for item in items)
+
+    def methods(self) -> str:
+        """A paragraph for a paper's methods, with its references."""
+        methods = self._transport.ask(schemas.Methods, "GET", f"{self._path}/methods")
+        return "\n\n".join([methods.text, *methods.references])
+
+    def save_bundle(self, file: str | os.PathLike[str]) -> None:
+        """The whole experiment as one zip, which `Lab.import_bundle` reads."""
+        self._transport.download(f"{self._path}/bundle", Path(file))
 
     def ranking(self, by: Sequence[str] = ()) -> "pd.DataFrame":
         """A sweep's conditions, best first. Swept fields that are not in `by` are pooled."""
@@ -156,20 +147,20 @@ class Run:
 
     def plot_curves(self) -> "Figure":
         from lstmtd.drawing import curve_table
-        from lstmtd.figures.curves import draw_curves
+        from lstmtd_service.figures.curves import draw_curves
 
         return draw_curves(curve_table([[self]]))
 
     def plot_heat_map(self, x: str | None = None, y: str | None = None) -> "Figure":
         """Success over two swept fields, by default the first two, pooling the others."""
-        from lstmtd.figures.sweeps import draw_heat_map
+        from lstmtd_service.figures.sweeps import draw_heat_map
 
         others = [path for path in self.spec.sweep if path not in (x, y)]
         axes = [path or others.pop(0) for path in (y, x) if path or others]
         return draw_heat_map(self.ranking(axes), {path: self.spec.sweep[path] for path in axes})
 
     def plot_capacity(self) -> "Figure":
-        from lstmtd.figures.sweeps import draw_capacity
+        from lstmtd_service.figures.sweeps import draw_capacity
 
         return draw_capacity(self.summary(), self.capacities())
 
@@ -182,11 +173,15 @@ class Run:
 
 
 def _table(items: Iterable[BaseModel], model: type[BaseModel]) -> "pd.DataFrame":
-    """A row for each item, with a column for each of its swept `values` first."""
+    from lstmtd_service.formats.datasets import answers_table
+
+    return answers_table(items, model)
+
+
+def _joined(pieces: Iterable[Any]) -> "pd.DataFrame":
     import pandas as pd
 
-    rows = [item.model_dump() for item in items]
-    names = [name for name in model.model_fields if name != "values"]
-    return pd.DataFrame(
-        [row.pop("values", {}) | row for row in rows], columns=None if rows else names
-    )
+    from lstmtd_service.formats.datasets import tidy
+
+    tables = [tidy(piece) for piece in pieces]
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

@@ -7,7 +7,8 @@ import random
 import secrets
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import httpx
@@ -34,6 +35,7 @@ class Transport:
             base_url=f"{url}/v1",
             timeout=httpx.Timeout(300, connect=5),
             trust_env=not _is_loopback(base),  # a proxy would see the key
+            headers={"Accept-Encoding": "identity"} if _is_loopback(base) else None,
             verify=base.scheme == "https",  # loading authorities is slow, and plain HTTP has none
         )
 
@@ -46,6 +48,7 @@ class Transport:
         path: str | httpx.URL,
         *,
         body: Any = None,
+        file: Path | bytes | None = None,
         query: dict[str, Any] | None = None,
         idempotency_key: str | None = None,
         stream: bool = False,
@@ -54,19 +57,22 @@ class Transport:
         headers = {"Content-Type": "application/json"}
         if method == "POST":
             headers["Idempotency-Key"] = idempotency_key or secrets.token_hex(16)
-        request = self._http.build_request(
-            method,
-            path,
-            content=None if body is None else encode(body),
-            params=query and {name: value for name, value in query.items() if value is not None},
-            headers=headers,
-        )
+        content = file if body is None else encode(body)
+        params = query and {name: value for name, value in query.items() if value is not None}
         failing_since = None
         for attempt in itertools.count():
             error: Exception
             try:
-                request.headers["Authorization"] = f"Bearer {self._key()}"
-                response = self._http.send(request, stream=stream)
+                headers["Authorization"] = f"Bearer {self._key()}"
+                with (
+                    content.open("rb")
+                    if isinstance(content, Path)
+                    else nullcontext(content) as data
+                ):
+                    request = self._http.build_request(
+                        method, path, content=data, params=params, headers=headers
+                    )
+                    response = self._http.send(request, stream=stream)
             except (httpx.TransportError, Unreachable) as cause:
                 error = Unreachable(f"No answer from {self.url}: {cause}")
             else:
@@ -85,6 +91,21 @@ class Transport:
 
     def ask(self, model: type[Item], method: str, path: str, **options: Any) -> Item:
         return model.model_validate_json(self.send(method, path, **options).content)
+
+    def download(self, path: str, target: Path) -> None:
+        """The target appears only once it is whole."""
+        partial = target.with_name(f"{target.name}.part")
+        try:
+            with (
+                closing(self.send("GET", path, stream=True)) as response,
+                partial.open("wb") as output,
+            ):
+                output.writelines(response.iter_bytes())
+            partial.replace(target)
+        except httpx.TransportError as cause:
+            raise Unreachable(f"The download from {self.url} broke off: {cause}") from None
+        finally:
+            partial.unlink(missing_ok=True)
 
     def pages(self, model: type[Item], path: str, **query: Any) -> Iterator[Item]:
         response = self.send("GET", path, query=query)

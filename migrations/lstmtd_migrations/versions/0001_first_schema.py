@@ -58,6 +58,48 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("pk_leases")),
     )
     op.create_table(
+        "links",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("request_hash", sa.Text(), nullable=False),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_links")),
+        sa.UniqueConstraint("owner", "idempotency_key", name=op.f("uq_links_owner")),
+    )
+    op.create_index(op.f("ix_links_expires_at"), "links", ["expires_at"], unique=False)
+    op.create_table(
+        "recordings",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("request_hash", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_recordings")),
+        sa.UniqueConstraint("owner", "idempotency_key", name=op.f("uq_recordings_owner")),
+    )
+    op.create_index(
+        op.f("ix_recordings_created_at"), "recordings", ["created_at", "id"], unique=False
+    )
+    op.create_table(
+        "webhooks",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("request_hash", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("last_error", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_webhooks")),
+        sa.UniqueConstraint("owner", "idempotency_key", name=op.f("uq_webhooks_owner")),
+    )
+    op.create_table(
         "cohorts",
         sa.Column("experiment_id", sa.Text(), nullable=False),
         sa.Column("condition", sa.Integer(), autoincrement=False, nullable=False),
@@ -131,6 +173,54 @@ def upgrade() -> None:
         ),
     )
     op.create_table(
+        "deliveries",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("webhook_id", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["webhook_id"],
+            ["webhooks.id"],
+            name=op.f("fk_deliveries_webhook_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_deliveries")),
+    )
+    op.create_index(op.f("ix_deliveries_due_at"), "deliveries", ["due_at"], unique=False)
+    op.create_index(op.f("ix_deliveries_webhook_id"), "deliveries", ["webhook_id"], unique=False)
+    op.create_table(
+        "predictions",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("experiment_id", sa.Text(), nullable=False),
+        sa.Column("recording_id", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("request_hash", sa.Text(), nullable=False),
+        sa.Column("description", sa.JSON(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["experiment_id"],
+            ["experiments.id"],
+            name=op.f("fk_predictions_experiment_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["recording_id"],
+            ["recordings.id"],
+            name=op.f("fk_predictions_recording_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_predictions")),
+        sa.UniqueConstraint("owner", "idempotency_key", name=op.f("uq_predictions_owner")),
+    )
+    op.create_index(
+        op.f("ix_predictions_experiment_id"), "predictions", ["experiment_id"], unique=False
+    )
+    op.create_index(
+        op.f("ix_predictions_recording_id"), "predictions", ["recording_id"], unique=False
+    )
+    op.create_table(
         "probes",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("experiment_id", sa.Text(), nullable=False),
@@ -149,6 +239,19 @@ def upgrade() -> None:
         sa.UniqueConstraint("owner", "idempotency_key", name=op.f("uq_probes_owner")),
     )
     op.create_index(op.f("ix_probes_experiment_id"), "probes", ["experiment_id"], unique=False)
+    op.create_table(
+        "tags",
+        sa.Column("experiment_id", sa.Text(), nullable=False),
+        sa.Column("tag", sa.Text(), autoincrement=False, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["experiment_id"],
+            ["experiments.id"],
+            name=op.f("fk_tags_experiment_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("experiment_id", "tag", name=op.f("pk_tags")),
+    )
+    op.create_index(op.f("ix_tags_tag"), "tags", ["tag"], unique=False)
     op.create_table(
         "traces",
         sa.Column("experiment_id", sa.Text(), nullable=False),

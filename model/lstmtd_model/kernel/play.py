@@ -59,7 +59,7 @@ def play(
     return Played(
         history[:, : program.rate_rows.start].transpose(0, 2, 1),
         history[:, program.tally_rows].transpose(1, 0, 2),
-        signals.view(program.shape.signal_dtype)[..., 0] if program.record else signals,
+        signals.view(program.signal_dtype)[..., 0] if program.record else signals,
     )
 
 
@@ -70,9 +70,10 @@ def given(cs: Array, us: Array) -> Stimuli:
     """
 
     def write(block: int, networks: slice, flags: Array, amounts: Array) -> None:
-        sequences = np.arange(networks.start, networks.stop) % us.shape[1]
-        flags[:, :-1, : len(sequences)] = cs[:, :, sequences]
-        amounts[:, 0, : len(sequences)] = us[:, sequences]
+        lanes = np.arange(networks.start, networks.stop)
+        sequences = lanes % us.shape[1] if us.shape[1] > 1 else slice(None)
+        flags[:, :-1, : len(lanes)] = cs[:, :, sequences]
+        amounts[:, 0, : len(lanes)] = us[:, sequences]
 
     return write
 
@@ -85,7 +86,7 @@ def _packs(program: Program, count: int, engine: Engine) -> Iterator[tuple[slice
     else:
         narrowest = native.vector_bytes() // np.dtype(program.shape.precision).itemsize
         size = program.shape.weight_count
-        widest = narrowest * (1 if program.record or size > 120 else 2 if size > 30 else 4)
+        widest = narrowest * (1 if program.record == "all" or size > 120 else 2 if size > 30 else 4)
     start = 0
     while start < count:
         lanes = widest

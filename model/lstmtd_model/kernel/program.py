@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Program:
     shape: Shape
     learn: bool
     tally: type[TrainingTally] | Test | None = None
-    record: bool = False
+    record: Literal["all", "critic"] | None = None  # which signals
 
     @cached_property
     def rate_rows(self) -> slice:
@@ -58,8 +58,13 @@ class Program:
         return 2 if self.tally is GainTally else 1
 
     @cached_property
+    def signal_dtype(self) -> np.dtype[Any]:
+        count = {"all": None, "critic": 2, None: 0}[self.record]
+        return np.dtype(self.shape.signal_dtype.descr[:count])
+
+    @cached_property
     def signal_rows(self) -> int:
-        return sum(map(math.prod, self.shape.signal_shapes.values())) if self.record else 0
+        return self.signal_dtype.itemsize // np.dtype(self.shape.precision).itemsize
 
     def step(self, state: Array, flags: Array, amounts: Array) -> tuple[Array, Array]:
         """The next state and this step's signals. Every array is [row, network]."""
@@ -73,7 +78,7 @@ class Program:
         if self.tally:
             tally = [*self.tally(*tally).after(Moment(y, signals[0], us, mark, ideal, tolerance))]
         state = _pack(*weights, *rates, tolerance, *tally, *activity)
-        return state, flush(_pack(*signals)) if self.record else state[:0]
+        return state, flush(_pack(*signals)[: self.signal_rows]) if self.record else state[:0]
 
     def _lstm(self, weights: Any, rates: Any, critic: Any, rest: Any, cs: Array, us: Array) -> Any:
         was = equations.Activity(critic, equations.Cortex(*rest[0]), equations.Gradient(*rest[1]))

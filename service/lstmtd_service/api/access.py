@@ -12,7 +12,7 @@ from lstmtd_service.errors import Forbidden, TooMany, Unauthorized
 from lstmtd_service.schemas import Scope
 from lstmtd_service.store import keys
 
-_bearer = HTTPBearer(
+bearer = HTTPBearer(
     auto_error=False,
     description="LSTMTD_API_KEY, the data folder's `api-key`, or one from `lstmtd keys create`.",
 )
@@ -27,25 +27,35 @@ class Caller(NamedTuple):
         if self.scope == "read":
             raise Forbidden('This key may only read, and run probes with "store": false.')
 
-    def must_own(self, experiment: Any) -> None:
+    def must_administer(self) -> None:
+        if self.scope != "admin":
+            raise Forbidden("Only an admin's key may do that.")
+
+    def must_own(self, thing: Any) -> None:
         self.must_write()
-        if self.scope != "admin" and experiment.owner != self.owner:
-            raise Forbidden(f"Only its owner, {experiment.owner}, or an admin may do that.")
+        if self.scope != "admin" and thing.owner != self.owner:
+            raise Forbidden(f"Only its owner, {thing.owner}, or an admin may do that.")
 
 
 async def authenticate(
     request: Request,
     service: Service,
-    credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
+    credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)],
 ) -> Caller:
-    if not credentials:
-        raise Unauthorized("Send a key, as the header `Authorization: Bearer KEY`.")
-    if keys.digest(credentials.credentials) in service.admin_digests:
-        caller = Caller("admin", "admin", "admin")
-    else:
-        caller = await run_in_threadpool(_look_up, service, credentials.credentials)
-    request.state.owner = caller.owner
-    _spend(service, caller.key_id)
+    state = request.scope["state"]
+    if "owner" not in state:  # else it was checked before its body was read
+        if "caller" not in state:  # else it came by a signed link
+            if not credentials:
+                raise Unauthorized("Send a key, as the header `Authorization: Bearer KEY`.")
+            if keys.digest(credentials.credentials) in service.admin_digests:
+                state["caller"] = Caller("admin", "admin", "admin")
+            else:
+                state["caller"] = await run_in_threadpool(
+                    _look_up, service, credentials.credentials
+                )
+        state["owner"] = state["caller"].owner
+        _spend(service, state["caller"].key_id)
+    caller: Caller = state["caller"]
     return caller
 
 

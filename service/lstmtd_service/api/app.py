@@ -5,12 +5,26 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import Depends, FastAPI
-from fastapi.responses import RedirectResponse
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.middleware.gzip import GZipMiddleware
 from prometheus_client import CollectorRegistry, ProcessCollector
 from starlette.concurrency import run_in_threadpool
+from starlette.types import Receive, Scope, Send
 
 from lstmtd_model.versions import RELEASE
-from lstmtd_service.api import experiments, monitoring, probes, problems, results
+from lstmtd_service.api import (
+    caching,
+    experiments,
+    links,
+    monitoring,
+    pages,
+    probes,
+    problems,
+    recordings,
+    results,
+    transfers,
+    webhooks,
+)
 from lstmtd_service.api.access import authenticate
 from lstmtd_service.api.bodies import LimitBodies
 from lstmtd_service.api.state import State
@@ -28,7 +42,7 @@ def create_app(service: State) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         service.start()
         yield
-        await run_in_threadpool(service.coordinator.stop)
+        await run_in_threadpool(service.stop)
 
     app = _App(
         title="lstmtd",
@@ -36,6 +50,7 @@ def create_app(service: State) -> FastAPI:
         description=_DESCRIPTION,
         root_path=service.settings.root_path,
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
@@ -44,22 +59,39 @@ def create_app(service: State) -> FastAPI:
             "5XX": {"model": Problem, "description": "The server cannot answer at present."},
         },
     )
-    for module in experiments, results, probes:
-        app.include_router(module.router, prefix="/v1", dependencies=[Depends(authenticate)])
     app.include_router(monitoring.router, prefix="/v1")
-    docs = f"{service.settings.root_path}/docs"
-    app.add_route("/", lambda _: RedirectResponse(docs), include_in_schema=False)
-
+    for module in experiments, probes, results, recordings, transfers, links, webhooks:
+        app.include_router(module.router, prefix="/v1", dependencies=[Depends(authenticate)])
+    pages.install(app)
+    problems.install(app)
     app.state.service, app.state.metrics = service, CollectorRegistry()
     app.state.metrics.register(monitoring.Training(service))
     ProcessCollector(registry=app.state.metrics)
-    problems.install(app)
-    app.add_middleware(LimitBodies, settings=service.settings)
+
+    # From the innermost outward.
+    app.add_middleware(LimitBodies, service=service)
+    app.add_middleware(links.FollowLinks, service=service)
+    app.add_middleware(caching.AddHeaders)
+    app.add_middleware(GZipMiddleware, compresslevel=1)
+    if origins := service.settings.cors_origins.replace(",", " ").split():
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=[origin.rstrip("/") for origin in origins],
+            allow_methods=["GET", "POST", "DELETE"],
+            allow_headers=["Authorization", "Idempotency-Key", "If-None-Match"],
+            expose_headers=["Location", "ETag", "Retry-After", "Content-Disposition"],
+        )
     app.add_middleware(monitoring.ObserveRequests, registry=app.state.metrics)
     return app
 
 
 class _App(FastAPI):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # A proxy may strip its prefix or pass it on.
+        if "path" in scope and not scope["path"].startswith(f"{self.root_path}/"):
+            scope["path"] = self.root_path + scope["path"]
+        await super().__call__(scope, receive, send)
+
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
         # FastAPI files every response under its route's media type.

@@ -1,5 +1,6 @@
 """Parameters and replies that many routes share."""
 
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import orjson
 from fastapi import Header, Path, Query, Request, Response
 
 from lstmtd_model.validation import InputError
+from lstmtd_service.schemas import Page
 
 Id = Annotated[str, Path(pattern=r"^[A-Za-z0-9_-]{1,80}$")]
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")]
@@ -15,6 +17,9 @@ Cursor = Annotated[
 ]
 ConditionFilter = Annotated[
     int | None, Query(ge=0, le=2**31 - 1, description="Only the condition with this index.")
+]
+MaxPoints = Annotated[
+    int | None, Query(ge=4, le=10**9, description="Thin long traces, keeping every burst and dip.")
 ]
 IdempotencyKey = Annotated[
     str | None,
@@ -52,3 +57,18 @@ def read_cursor(cursor: str | None, start: tuple[Any, ...]) -> Any:
     except ValueError:
         pass
     raise InputError("cursor", "is not one of this list's; follow `next` as it is")
+
+
+def dated_position(cursor: str | None) -> tuple[float, str] | None:
+    return read_cursor(cursor, (0.0, "")) if cursor else None
+
+
+def dated_page(
+    request: Request, rows: Sequence[Any], limit: int, describe: Callable[[Any], Any]
+) -> Page[Any]:
+    """`rows` are newest first, and one more than the limit if there are more."""
+    last = rows[limit - 1] if len(rows) > limit else None
+    return Page(
+        items=[describe(row) for row in rows[:limit]],
+        next=next_page(request, last.created_at, last.id) if last else None,
+    )

@@ -7,6 +7,17 @@ SPECS = {
         summary="Delay conditioning, with the paper's defaults",
         value={"name": "Delay, 1 s", "task": {"paradigm": "delay"}},
     ),
+    "probability": Example(
+        summary="Reward on three trials in four",
+        value={"task": {"paradigm": "delay", "reward_probability": 0.75}},
+    ),
+    "models": Example(
+        summary="The LSTM beside the classic TD models",
+        value={
+            "task": {"paradigm": "delay"},
+            "sweep": {"model.kind": ["lstm", "csc", "microstimulus", "presence"]},
+        },
+    ),
     "sweep": Example(
         summary="A sweep over paradigms and sizes",
         value={

@@ -1,26 +1,29 @@
 """Submitting, following and ending experiments."""
 
-import math
 import time
 from collections.abc import AsyncIterator
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
+from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from lstmtd_model.spec import Spec
+from lstmtd_model.sweep import first_condition
+from lstmtd_model.validation import Text
 from lstmtd_service.admission import admit
-from lstmtd_service.api import examples
+from lstmtd_service.api import caching, examples, files
 from lstmtd_service.api.access import Who
 from lstmtd_service.api.conventions import (
     Cursor,
     Id,
     IdempotencyKey,
     Limit,
-    next_page,
+    dated_page,
+    dated_position,
     path_of,
-    read_cursor,
 )
 from lstmtd_service.api.state import Service, State
 from lstmtd_service.errors import ServiceError
@@ -30,6 +33,7 @@ from lstmtd_service.store.retries import Origin
 
 router = APIRouter(tags=["Experiments"])
 SpecBody = Annotated[Spec, Body(openapi_examples=examples.SPECS)]
+_Tag = Annotated[str, Field(max_length=401, pattern=r"^[^\x00]+:[^\x00]+$")]
 _KEEP_ALIVE_S = 1
 
 
@@ -50,13 +54,25 @@ def submit_experiment(
     if not experiment_id:
         plan = admit(spec, service.settings, service.database)
         with service.database.write() as connection:
-            experiment_id = lifecycle.create(
-                connection, plan.spec, plan.points, origin,
-                pool_curves=plan.pool_curves, most_queued=service.settings.max_queued_per_key,
-            )  # fmt: skip
-        service.coordinator.wake()
+            experiment_id = lifecycle.create(connection, plan, origin, service.settings)
+    return accepted(service, request, response, experiment_id)
+
+
+def accepted(
+    service: State, request: Request, response: Response, experiment_id: str
+) -> Experiment:
+    service.coordinator.wake()
     response.headers["Location"] = path_of(request, "get_experiment", id=experiment_id)
     return _describe(service, experiment_id)
+
+
+@router.post("/timelines", response_class=Response, responses=files.also(*files.FIGURES))
+def draw_timeline(spec: SpecBody, service: Service, format: files.FigureFormat) -> Response:
+    """A figure of the spec's trial types; for a sweep, those of its first condition."""
+    from lstmtd_service.figures.designs import draw_designs
+
+    resolved = admit(spec, service.settings, service.database).spec
+    return files.send_figure(lambda: draw_designs([first_condition(resolved)]), format)
 
 
 @router.post("/estimates")
@@ -70,21 +86,27 @@ def list_experiments(
     service: Service,
     request: Request,
     status: Annotated[Status | None, Query(description="Only those in this state.")] = None,
+    owner: Annotated[Text | None, Query()] = None,
+    tag: Annotated[
+        list[_Tag], Query(max_length=32, description="As key:value; all must match.")
+    ] = [],  # noqa: B006
+    created_after: Annotated[
+        datetime | None, Query(description="Inclusive; UTC by default.")
+    ] = None,
+    created_before: Annotated[datetime | None, Query()] = None,
     limit: Limit = 50,
     cursor: Cursor = None,
 ) -> Page[ExperimentSummary]:
     """Experiments, newest first."""
-    after = read_cursor(cursor, (math.inf, "")) if cursor else None
+    only = experiments.Filters(status, owner, tag, created_after, created_before)
     with service.database.read() as connection:
-        rows = experiments.newest(connection, status, after, limit + 1)
-    last = rows[limit - 1] if len(rows) > limit else None
-    return Page(
-        items=[experiments.summarise(row) for row in rows[:limit]],
-        next=next_page(request, last.created_at, last.id) if last else None,
-    )
+        rows = experiments.newest(connection, only, dated_position(cursor), limit + 1)
+    return dated_page(request, rows, limit, experiments.summarise)
 
 
-@router.get("/experiments/{id}")
+@router.get(
+    "/experiments/{id}", responses=caching.NOT_MODIFIED, dependencies=[caching.of_experiment]
+)
 async def get_experiment(
     id: Id,
     service: Service,

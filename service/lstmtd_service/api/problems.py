@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from lstmtd_model.validation import InputError, explain
-from lstmtd_service.errors import ServiceError
+from lstmtd_service.errors import NotModified, ServiceError
 from lstmtd_service.schemas import FieldError, Problem
 
 MEDIA_TYPE = "application/problem+json"
@@ -29,9 +29,11 @@ def install(app: FastAPI) -> None:
 
 def answer(error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        error = explain(item | {"loc": item["loc"][1:] or item["loc"]} for item in error.errors())
+        error = explain(item | {"loc": item["loc"][1:]} for item in error.errors())
     if isinstance(error, InputError):
         return _problem(422, str(error), error.problems)
+    if isinstance(error, NotModified):
+        return Response(status_code=error.status)
     if isinstance(error, ServiceError):
         return _problem(error.status, str(error), headers=_HEADERS.get(error.status))
     if isinstance(error, HTTPException):

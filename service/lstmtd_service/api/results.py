@@ -6,30 +6,38 @@ from fastapi import APIRouter, Path, Query, Request, Response
 
 from lstmtd_model.condition import Condition
 from lstmtd_model.curves import MEASURES
+from lstmtd_model.validation import InputError
 from lstmtd_service import standings
+from lstmtd_service.api import caching, files
 from lstmtd_service.api.conventions import (
     ConditionFilter,
     Cursor,
     Id,
     Limit,
+    MaxPoints,
     next_page,
     read_cursor,
     reply,
 )
 from lstmtd_service.api.state import Service
+from lstmtd_service.formats.methods import write_methods
 from lstmtd_service.schemas import (
     Capacity,
     ConditionDetail,
     Curves,
+    Methods,
     Network,
     NetworkSummary,
     Page,
     Rank,
+    Records,
     Trace,
 )
 from lstmtd_service.store import conditions, experiments, networks, training_records
 
-router = APIRouter(tags=["Results"])
+router = APIRouter(
+    tags=["Results"], dependencies=[caching.of_experiment], responses=caching.NOT_MODIFIED
+)
 
 
 @router.get("/experiments/{id}/conditions/{index}")
@@ -66,11 +74,14 @@ def get_network(id: Id, service: Service) -> Network:
         return networks.describe(connection, id)
 
 
-@router.get("/experiments/{id}/curves", response_model=Page[Curves])
+@router.get(
+    "/experiments/{id}/curves", response_model=Records[Curves], responses=files.also(*files.FILES)
+)
 def list_curves(
     id: Id,
     service: Service,
     request: Request,
+    format: files.AnyFormat,
     condition: ConditionFilter = None,
     each: Annotated[bool, Query(description="Give each network's curve, not only means.")] = True,
     limit: Limit = 50,
@@ -79,8 +90,12 @@ def list_curves(
     """Learning curves, by condition.
 
     The measures are `prediction_error` (mean squared, per step), `criterion` (1 where the block
-    met it), `dopamine_at_cue` and `dopamine_at_reward` (the block's means).
+    met it), `dopamine_at_cue` and `dopamine_at_reward` (the block's means). Only JSON has pages.
     """
+    if format != "json":
+        from lstmtd_service import exporting
+
+        return files.send(exporting.of_curves(service.database, id, condition, each), format)
     first = max(*read_cursor(cursor, (0,)), condition or 0)
     items: list[Any] = []
     total = 0
@@ -93,60 +108,118 @@ def list_curves(
                 size = len(MEASURES) * Condition.from_json(row.spec).blocks
                 total += size * (row.networks if each else 1)
             if len(items) == limit or (items and total > service.settings.max_returned_values):
-                return reply({"items": items, "next": next_page(request, row.number)})
+                return _records(experiment, items, next_page(request, row.number))
             service.settings.check("max_returned_values", total, "each", "values", "use each=false")
-            items.append(training_records.learning_curves(connection, experiment, row, each))
-    return reply({"items": items, "next": None})
+            items.append(
+                training_records.learning_curves(
+                    connection, experiment, row, range(row.networks) if each else None
+                )
+            )
+    return _records(experiment, items, None)
 
 
-@router.get("/experiments/{id}/traces", response_model=Page[Trace])
+@router.get(
+    "/experiments/{id}/traces", response_model=Records[Trace], responses=files.also(*files.FILES)
+)
 def list_traces(
     id: Id,
     service: Service,
     request: Request,
+    format: files.AnyFormat,
+    max_points: MaxPoints = None,
     condition: ConditionFilter = None,
     network: Annotated[int | None, Query(ge=0, le=2**31 - 1, description="Its index.")] = None,
     limit: Limit = 100,
     cursor: Cursor = None,
 ) -> Response:
-    """Every signal of the parts of training that the spec's `record` asked for."""
+    """Every signal of the parts of training that the spec's `record` asked for.
+
+    Only JSON comes in pages. A figure shows the first network that matches.
+    """
+    if format != "json":
+        from lstmtd_service import exporting
+
+        only = {"condition": condition, "network": network}
+        return files.send(exporting.of_traces(service.database, id, max_points, **only), format)
     items: list[Any] = []
     total = 0
     with service.database.read() as connection:
-        _find(connection, id, condition)
+        experiment = _find(connection, id, condition)
         start = read_cursor(cursor, (0, 0, 0, ""))
         for place, size, trace in training_records.training_traces(
-            connection, id, start, limit + 1, condition=condition, network=network
+            connection, id, start, limit + 1, max_points, condition=condition, network=network
         ):
             total += size
             if len(items) == limit or (items and total > service.settings.max_returned_values):
-                return reply({"items": items, "next": next_page(request, *place)})
+                return _records(experiment, items, next_page(request, *place))
             items.append(trace)
-    return reply({"items": items, "next": None})
+    return _records(experiment, items, None)
 
 
-@router.get("/experiments/{id}/ranking")
+@router.get(
+    "/experiments/{id}/ranking", response_model=Page[Rank], responses=files.also(*files.FIGURES)
+)
 def rank_conditions(
     id: Id,
     service: Service,
+    format: files.JsonOrFigure,
     by: Annotated[
         list[str], Query(max_length=16, description="Swept fields to keep; the rest are pooled.")
     ] = [],  # noqa: B006
-) -> Page[Rank]:
-    """A sweep's conditions, best first: by the share that met the criterion, then by speed."""
-    with service.database.read() as connection:
-        experiments.find(connection, id)
-        rows = conditions.every(connection, id)
-    return Page(items=standings.rank(rows, by), next=None)
+) -> Any:
+    """A sweep's conditions, best first: by the share that met the criterion, then by speed.
+
+    The figure is a heat map over the first two fields of `by`, or else of the sweep.
+    """
+    spec, rows = _conditions(service, id)
+    if format == "json":
+        return Page(items=standings.rank(rows, by), next=None)
+    from lstmtd_service.figures.sweeps import draw_heat_map
+    from lstmtd_service.formats.datasets import answers_table
+
+    axes = list(dict.fromkeys(by or spec.sweep))[:2]
+    table = answers_table(standings.rank(rows, axes), Rank)
+    if not axes or not spec.sweep.keys() >= set(axes):
+        raise InputError("by", "a heat map needs fields that the spec's sweep lists")
+    return files.send_figure(lambda: draw_heat_map(table, {k: spec.sweep[k] for k in axes}), format)
 
 
-@router.get("/experiments/{id}/capacities")
-def list_capacities(id: Id, service: Service) -> Page[Capacity]:
+@router.get(
+    "/experiments/{id}/capacities",
+    response_model=Page[Capacity],
+    responses=files.also(*files.FIGURES),
+)
+def list_capacities(id: Id, service: Service, format: files.JsonOrFigure) -> Any:
     """The outcome of each repeat of a capacity search, with its successes per interval."""
+    spec, rows = _conditions(service, id)
+    found = standings.capacities(spec, rows)
+    if format == "json":
+        return Page(items=found, next=None)
+    from lstmtd_service.figures.sweeps import draw_capacity
+    from lstmtd_service.formats.datasets import answers_table
+
+    summary = answers_table(map(conditions.summarise, rows), ConditionDetail)
+    return files.send_figure(lambda: draw_capacity(summary, answers_table(found, Capacity)), format)
+
+
+@router.get("/experiments/{id}/methods")
+def get_methods(id: Id, service: Service) -> Methods:
+    """A paragraph for a paper's methods, with its references."""
     with service.database.read() as connection:
-        spec = experiments.summarise(experiments.find(connection, id)).spec
-        rows = conditions.every(connection, id)
-    return Page(items=standings.capacities(spec, rows), next=None)
+        experiment = experiments.summarise(experiments.find(connection, id))
+        first = Condition.from_json(conditions.find(connection, id, 0).spec)
+        return write_methods(experiment, first, conditions.every(connection, id))
+
+
+def _conditions(service: Any, experiment_id: str) -> tuple[Any, Any]:
+    with service.database.read() as connection:
+        spec = experiments.summarise(experiments.find(connection, experiment_id)).spec
+        return spec, conditions.every(connection, experiment_id)
+
+
+def _records(experiment: Any, items: list[Any], following: str | None) -> Response:
+    provenance = experiments.provenance(experiment).model_dump(exclude_none=True)
+    return reply({"items": items, "next": following, "provenance": provenance})
 
 
 def _find(connection: Any, experiment_id: str, condition: int | None) -> Any:

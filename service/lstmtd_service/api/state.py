@@ -10,6 +10,7 @@ from starlette.concurrency import run_in_threadpool
 
 from lstmtd_service.errors import TooMany
 from lstmtd_service.jobs.coordinator import POLL_S, Coordinator
+from lstmtd_service.jobs.courier import Courier
 from lstmtd_service.schemas import ACTIVE, Progress
 from lstmtd_service.settings import Settings
 from lstmtd_service.store import experiments, keys
@@ -28,6 +29,11 @@ class State:
     def start(self) -> None:
         self._loop = asyncio.get_running_loop()
         self.coordinator = Coordinator(self.database, self.settings, self.announce)
+        self._courier = Courier(self.database)
+
+    def stop(self) -> None:
+        self.coordinator.stop()
+        self._courier.stop()
 
     def announce(self) -> None:
         """Wake those who wait on an experiment. Any thread may call it."""

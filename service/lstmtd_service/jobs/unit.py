@@ -30,6 +30,15 @@ class Share(NamedTuple):
     def place(self) -> tuple[int, int]:
         return self.condition, self.first_network
 
+    def cohort(self, pool_curves: bool) -> Cohort:
+        return Cohort(
+            Condition.from_json(self.spec),
+            range(self.first_network, self.first_network + self.networks),
+            blobs.unpack(self.checkpoint) if self.checkpoint else None,
+            blobs.unpack(self.origin) if self.origin else None,
+            pool_curves,
+        )
+
 
 @dataclass
 class Unit:
@@ -79,21 +88,12 @@ def run_unit(unit: Unit) -> list[Outcome]:
             f"the worker has engine {ENGINE_VERSION}, not {unit.engine_version}; "
             "install the server's release on it"
         )
-    cohorts = [
-        Cohort(
-            Condition.from_json(share.spec),
-            range(share.first_network, share.first_network + share.networks),
-            blobs.unpack(share.checkpoint) if share.checkpoint else None,
-            blobs.unpack(share.origin) if share.origin else None,
-            unit.pool_curves,
-        )
-        for share in unit.shares
-    ]
+    cohorts = [share.cohort(unit.pool_curves) for share in unit.shares]
     advances = train(cohorts, seconds=unit.seconds, engine=unit.engine)
-    return [_outcome(*pair) for pair in zip(cohorts, advances, strict=True)]
+    return [summarise(*pair) for pair in zip(cohorts, advances, strict=True)]
 
 
-def _outcome(cohort: Cohort, advance: Advance) -> Outcome:
+def summarise(cohort: Cohort, advance: Advance) -> Outcome:
     now = advance.checkpoint
     was = np.zeros_like(now) if cohort.checkpoint is None else cohort.checkpoint
     added = _totals(now, cohort.condition) - _totals(was, cohort.condition)

@@ -11,7 +11,6 @@ from lstmtd_model.sweep import Point
 from lstmtd_model.validation import InputError
 from lstmtd_service.errors import NotFound
 from lstmtd_service.schemas import ConditionDetail, ConditionSummary
-from lstmtd_service.store import experiments
 from lstmtd_service.store.database import Connection
 from lstmtd_service.store.tables import cohorts, conditions
 
@@ -68,10 +67,9 @@ def find(connection: Connection, experiment_id: str, number: int) -> Any:
     raise NotFound(f"Experiment {experiment_id} has no condition {number}.")
 
 
-def choose(connection: Connection, experiment_id: str, number: int | None) -> tuple[int, Condition]:
+def choose(connection: Connection, experiment: Any, number: int | None) -> tuple[int, Condition]:
     """The named condition, or the only one."""
-    experiments.find(connection, experiment_id)
-    rows = starting_at(connection, experiment_id, number or 0, 2)
+    rows = starting_at(connection, experiment.id, number or 0, 2)
     if number is None and len(rows) > 1:
         raise InputError("condition", "this experiment has several; name one by its index, from 0")
     if not rows or rows[0].number != (number or 0):

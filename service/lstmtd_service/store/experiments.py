@@ -1,19 +1,31 @@
 """Reading experiments."""
 
+import hashlib
 from collections.abc import Sequence
-from typing import Any
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from lstmtd_model.spec import Spec
+from lstmtd_model.versions import RELEASE
 from lstmtd_service.errors import NotFound
-from lstmtd_service.schemas import ExperimentSummary, Progress, Status
+from lstmtd_service.schemas import ExperimentSummary, Progress, Provenance, Status
 from lstmtd_service.store import retries
 from lstmtd_service.store.database import Connection
-from lstmtd_service.store.tables import experiments
+from lstmtd_service.store.paging import newest_first
+from lstmtd_service.store.tables import experiments, tags
 
 _VISIBLE = sa.select(experiments).where(~experiments.c.hidden)
 _BY_ID = _VISIBLE.where(experiments.c.id == sa.bindparam("id"))
+
+
+class Filters(NamedTuple):
+    status: Status | None
+    owner: str | None
+    tag: list[str]
+    created_after: datetime | None
+    created_before: datetime | None
 
 
 def find(connection: Connection, experiment_id: str, *, lock: bool = False) -> Any:
@@ -36,16 +48,38 @@ def summarise(row: Any) -> ExperimentSummary:
     return ExperimentSummary.model_validate({**row._mapping, "spec": spec, "name": spec.name})
 
 
+def provenance(row: Any, spec: Spec | None = None) -> Provenance:
+    spec = spec or Spec.model_validate_json(row.spec)
+    return Provenance(
+        experiment_id=row.id,
+        spec=spec,
+        seed=spec.seed,
+        engine_version=row.engine_version,
+        version=RELEASE,
+        input_hash=hashlib.sha256(row.spec.encode()).hexdigest(),
+    )
+
+
 def newest(
-    connection: Connection, status: Status | None, after: tuple[float, str] | None, limit: int
+    connection: Connection, only: Filters, after: tuple[float, str] | None, limit: int
 ) -> Sequence[Any]:
-    order = experiments.c.created_at, experiments.c.id
-    query = _VISIBLE.order_by(*(column.desc() for column in order)).limit(limit)
-    if status:
-        query = query.where(experiments.c.status == status)
-    if after:
-        query = query.where(sa.tuple_(*order) < after)
-    return connection.execute(query).all()
+    query = _VISIBLE
+    for name in "status", "owner":
+        if value := getattr(only, name):
+            query = query.where(experiments.c[name] == value)
+    for tag in only.tag:
+        query = query.where(
+            experiments.c.id.in_(sa.select(tags.c.experiment_id).where(tags.c.tag == tag))
+        )
+    if only.created_after:
+        query = query.where(experiments.c.created_at >= _seconds(only.created_after))
+    if only.created_before:
+        query = query.where(experiments.c.created_at < _seconds(only.created_before))
+    return connection.execute(newest_first(query, experiments, after, limit)).all()
+
+
+def _seconds(moment: datetime) -> float:
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def count_by_status(connection: Connection) -> dict[str, int]:

@@ -3,13 +3,16 @@
 Whoever changes an experiment first locks its row, and a parent's before a child's.
 """
 
+import json
 import secrets
 import time
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from lstmtd_model import checkpoint
+from lstmtd_model.arithmetic import Array
 from lstmtd_model.capacity import Ladder
 from lstmtd_model.condition import Condition
 from lstmtd_model.spec import Parent, Spec
@@ -18,10 +21,18 @@ from lstmtd_model.validation import InputError
 from lstmtd_model.versions import ENGINE_VERSION
 from lstmtd_service import blobs
 from lstmtd_service.errors import Conflict, TooMany
-from lstmtd_service.schemas import ACTIVE, Status
-from lstmtd_service.store import conditions, retries, tables
+from lstmtd_service.schemas import ACTIVE, Estimate, Status
+from lstmtd_service.settings import Settings
+from lstmtd_service.store import conditions, retries, tables, webhooks
 from lstmtd_service.store.database import Connection
 from lstmtd_service.store.tables import cohorts, experiments
+
+
+class Plan(NamedTuple):
+    spec: Spec
+    points: list[Point]  # none for a search, which makes its own as it goes
+    pool_curves: bool
+    estimate: Estimate
 
 
 def lock(connection: Connection, experiment_id: str) -> Any:
@@ -35,17 +46,17 @@ def change(connection: Connection, experiment_id: str, **values: Any) -> None:
 
 def create(
     connection: Connection,
-    spec: Spec,
-    points: list[Point],
+    plan: Plan,
     origin: retries.Origin,
-    *,
-    pool_curves: bool,
-    most_queued: int,
+    settings: Settings,
+    weights: dict[tuple[int, int], Array] | None = None,
 ) -> str:
+    """`weights` has those to start from, by each cohort's condition and first network."""
+    spec = plan.spec
     retries.take_turn(connection, origin)
     if earlier := retries.made_before(connection, experiments, origin):
         return earlier
-    _refuse_long_queue(connection, origin.owner, most_queued)
+    _refuse_long_queue(connection, origin.owner, settings.max_queued_per_key)
     parent = None
     if isinstance(spec.start_from, Parent):
         parent = lock(connection, spec.start_from.experiment)
@@ -64,12 +75,18 @@ def create(
             "spec": spec.model_dump_json(exclude_none=True),
             "engine_version": ENGINE_VERSION,
             "status": "queued",
-            "pool_curves": pool_curves,
+            "pool_curves": plan.pool_curves,
             "waits_for": parent.id if parent else None,
             "created_at": time.time(),
         },
     )
-    _populate(connection, experiment_id, spec, points)
+    if labels := {f"{key}:{value}" for key, value in spec.tags.items()}:
+        rows = [{"experiment_id": experiment_id, "tag": tag} for tag in labels]
+        connection.execute(tables.tags.insert(), rows)
+    _populate(connection, experiment_id, spec, plan.points)
+    _set_origins(
+        connection, experiment_id, [(*at, blobs.pack(w)) for at, w in (weights or {}).items()]
+    )
     if parent and parent.status == "succeeded":
         _hand_down(connection, experiment_id, spec)
     return experiment_id
@@ -105,6 +122,11 @@ def end(connection: Connection, row: Any, status: Status, error: str | None = No
             end(connection, child, "failed", reason)
     if row.hidden:
         _remove(connection, row)
+    else:
+        spec = json.loads(row.spec)
+        data = {"id": row.id, "status": status, "error": error, "owner": row.owner}
+        data |= {"name": spec.get("name"), "tags": spec.get("tags", {})}
+        webhooks.notify(connection, json.dumps({"type": f"experiment.{status}", "data": data}))
 
 
 def resume(connection: Connection, row: Any, most_queued: int) -> None:
@@ -139,9 +161,7 @@ def restart(connection: Connection, row: Any) -> None:
         connection.execute(table.delete().where(table.c.experiment_id == row.id))
     spec = Spec.model_validate_json(row.spec)
     _populate(connection, row.id, spec, [] if spec.search else expand(spec)[1])
-    for condition, first, origin in origins:
-        place = cohorts.c.condition == condition, cohorts.c.first_network == first
-        connection.execute(cohorts.update().where(own, *place).values(origin=origin))
+    _set_origins(connection, row.id, origins)
     note = (
         f"Restarted from block 0: the engine changed from {row.engine_version} to {ENGINE_VERSION}."
     )
@@ -157,6 +177,17 @@ def _populate(connection: Connection, experiment_id: str, spec: Spec, points: li
     else:
         blocks = conditions.add(connection, experiment_id, dict(enumerate(points)))
         change(connection, experiment_id, blocks_total=blocks)
+
+
+def _set_origins(connection: Connection, experiment_id: str, origins: Iterable[Any]) -> None:
+    if rows := [{"number": n, "first": first, "origin": blob} for n, first, blob in origins]:
+        place = (
+            cohorts.c.condition == sa.bindparam("number"),
+            cohorts.c.first_network == sa.bindparam("first"),
+        )
+        connection.execute(
+            cohorts.update().where(cohorts.c.experiment_id == experiment_id, *place), rows
+        )
 
 
 def _hand_down(connection: Connection, child_id: str, spec: Spec) -> None:

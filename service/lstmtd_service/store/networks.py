@@ -27,14 +27,14 @@ def network_id(experiment_id: str, condition: int, index: int) -> str:
     return f"{experiment_id}-{condition}-{index}"
 
 
-def locate(connection: Connection, identifier: str) -> tuple[str, int, Condition, int]:
+def locate(connection: Connection, identifier: str) -> tuple[Any, int, Condition, int]:
     """A network's experiment, its condition's number, that condition, and its index."""
     if match := re.fullmatch(r"(\w+)-([0-9]{1,9})-([0-9]{1,9})", identifier):
         experiment_id, number, index = match[1], int(match[2]), int(match[3])
-        experiments.find(connection, experiment_id)
+        experiment = experiments.find(connection, experiment_id)
         condition = Condition.from_json(conditions.find(connection, experiment_id, number).spec)
         if index < condition.spec.networks:
-            return experiment_id, number, condition, index
+            return experiment, number, condition, index
     raise NotFound(f"There is no network {identifier!r}.")
 
 
@@ -89,7 +89,8 @@ def page(
 
 
 def describe(connection: Connection, identifier: str) -> Network:
-    experiment_id, number, condition, index = locate(connection, identifier)
+    experiment, number, condition, index = locate(connection, identifier)
+    experiment_id = experiment.id
     records = load(connection, experiment_id, number, condition, range(index, index + 1))
     (summary,) = summarise(experiment_id, number, condition, records)
     named = condition.shape.name_weights(checkpoint.kept_weights(records, condition)[0])
@@ -97,5 +98,5 @@ def describe(connection: Connection, identifier: str) -> Network:
     return Network(
         **vars(summary),
         parameters=condition.spec.model.model_dump(exclude_none=True),
-        weights=weights if summary.blocks else None,
+        weights=weights if checkpoint.started(records)[0] else None,
     )

@@ -27,6 +27,11 @@ def _experiment(primary_key: bool = True) -> sa.Column[Any]:
     return sa.Column("experiment_id", sa.Text, owner, primary_key=primary_key, nullable=False)
 
 
+def _reference(name: str, table: str) -> sa.Column[Any]:
+    owner = sa.ForeignKey(f"{table}.id", ondelete="CASCADE")
+    return sa.Column(name, sa.Text, owner, nullable=False, index=True)
+
+
 def _retry_columns() -> list[Any]:
     return [
         _required("owner", sa.Text),
@@ -121,15 +126,75 @@ traces = sa.Table(
     _required("data", sa.LargeBinary),
 )
 
-probes = sa.Table(
-    "probes",
+tags = sa.Table(
+    "tags",
+    metadata,
+    _experiment(),
+    _key("tag", sa.Text),
+    sa.Index(None, "tag"),  # as key:value
+)
+
+recordings = sa.Table(
+    "recordings",
     metadata,
     _key("id", sa.Text),
-    _experiment(primary_key=False),
     *_retry_columns(),
-    _required("description", sa.JSON),
-    _required("data", sa.LargeBinary),
-    sa.Index(None, "experiment_id"),
+    _required("name", sa.Text),
+    _required("created_at", sa.Double),
+    _required("document", sa.Text),
+    sa.Index(None, "created_at", "id"),
+)
+
+
+def _answers(name: str, *more: Any) -> sa.Table:
+    return sa.Table(
+        name,
+        metadata,
+        _key("id", sa.Text),
+        _experiment(primary_key=False),
+        *more,
+        *_retry_columns(),
+        _required("description", sa.JSON),
+        _required("data", sa.LargeBinary),
+        sa.Index(None, "experiment_id"),
+    )
+
+
+probes = _answers("probes")
+predictions = _answers("predictions", _reference("recording_id", "recordings"))
+
+links = sa.Table(
+    "links",
+    metadata,
+    _key("id", sa.Text),
+    *_retry_columns(),
+    _required("key_id", sa.Text),
+    _required("path", sa.Text),
+    _required("secret", sa.Text),
+    _required("created_at", sa.Double),
+    _required("expires_at", sa.Double),
+    sa.Index(None, "expires_at"),
+)
+
+webhooks = sa.Table(
+    "webhooks",
+    metadata,
+    _key("id", sa.Text),
+    *_retry_columns(),
+    _required("url", sa.Text),
+    _required("secret", sa.Text),
+    sa.Column("last_error", sa.Text),
+)
+
+deliveries = sa.Table(
+    "deliveries",
+    metadata,
+    _key("id", sa.Text),
+    _reference("webhook_id", "webhooks"),
+    _required("body", sa.Text),
+    _required("attempts", sa.Integer, 0),
+    _required("due_at", sa.Double),
+    sa.Index(None, "due_at"),
 )
 
 api_keys = sa.Table(

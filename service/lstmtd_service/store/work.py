@@ -90,10 +90,9 @@ def commit(
     _store_conditions(connection, experiment_id, fresh)
     steps = sum(outcome.steps for _, outcome in fresh)
     settled = row.blocks_settled + sum(outcome.blocks_settled for _, outcome in fresh)
-    if row.blocks_total:
-        progress = settled / row.blocks_total
-    else:
-        progress = lifecycle.extend_search(connection, row.id, Spec.model_validate_json(row.spec))
+    progress = settled / max(1, row.blocks_total)
+    if not row.blocks_total and (spec := Spec.model_validate_json(row.spec)).search:
+        progress = lifecycle.extend_search(connection, row.id, spec)
     lifecycle.change(
         connection, row.id,
         network_steps=row.network_steps + steps, blocks_settled=settled, progress=progress,
@@ -131,7 +130,7 @@ def _unchanged(connection: Connection, experiment_id: str, shares: list[Share]) 
     """The fence: a unit counts only for cohorts that are still where it found them."""
     found = {share.place: share.blocks for share in shares}
     query = sa.select(cohorts.c.condition, cohorts.c.first_network, cohorts.c.blocks)
-    rows = connection.execute(query.where(*_among(experiment_id, list(found))))
+    rows = connection.execute(query.where(_LIVE, *_among(experiment_id, list(found))))
     return {(number, first) for number, first, blocks in rows if found[number, first] == blocks}
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lstmtd.cli import administration, experiments, science
+from lstmtd.cli import administration, experiments, recordings, science, transfers
 from lstmtd.errors import Error
 from lstmtd_model.validation import InputError
 from lstmtd_model.versions import ENGINE_VERSION, RELEASE
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in science.app, experiments.app, administration.app:
+for commands in science.app, recordings.app, experiments.app, transfers.app, administration.app:
     app.add_typer(commands)
 
 

@@ -38,8 +38,13 @@ def submit(
 
 
 @app.command("list")
-def list_experiments(limit: Annotated[int, typer.Option(min=1, help="How many.")] = 20) -> None:
+def list_experiments(
+    limit: Annotated[int, typer.Option(min=1, help="How many.")] = 20,
+    tag: Annotated[list[str] | None, typer.Option(help="Only those with this key:value.")] = None,
+    owner: Annotated[str | None, typer.Option(help="Only this owner's.")] = None,
+) -> None:
     """List experiments, newest first."""
+    tags = dict(item.partition(":")[::2] for item in tag or ())
     with open_lab() as lab:
         rows = [
             {
@@ -50,12 +55,12 @@ def list_experiments(limit: Annotated[int, typer.Option(min=1, help="How many.")
                 "owner": item.owner,
                 "name": item.name,
             }
-            for item in itertools.islice(lab.experiments(), limit)
+            for item in itertools.islice(lab.experiments(tags=tags, owner=owner), limit)
         ]
     if rows:
         print_table(rows, limit)
     else:
-        print("There are no experiments yet.")
+        print("No experiment was found.")
 
 
 @app.command()

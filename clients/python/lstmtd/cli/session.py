@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 import lstmtd
-from lstmtd.drawing import describe
+from lstmtd_service.naming import describe
 from lstmtd_service.schemas import ACTIVE
 
 SpecFile = Annotated[Path, typer.Argument(help="A spec, in JSON, TOML or YAML.", metavar="SPEC")]

@@ -8,9 +8,9 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from lstmtd import analyses
-from lstmtd.figures.probes import draw_probes
-from lstmtd.figures.style import INK, colours, grid, legend, styled
-from lstmtd.figures.sweeps import draw_heat_map
+from lstmtd_service.figures.probes import draw_probes
+from lstmtd_service.figures.style import INK, colours, grid, legend, styled
+from lstmtd_service.figures.sweeps import draw_heat_map
 
 Populations = dict[tuple[str, int], xr.Dataset]
 

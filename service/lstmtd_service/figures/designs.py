@@ -5,9 +5,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from lstmtd.figures.style import INK, colours, grid, styled
 from lstmtd_model.condition import Condition
 from lstmtd_model.design import TrialKind
+from lstmtd_service.figures.style import INK, colours, grid, styled
 
 
 @styled

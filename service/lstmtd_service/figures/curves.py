@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from lstmtd.figures.style import FAINT, MODELS, colours, grid, legend, styled
+from lstmtd_service.figures.style import FAINT, MODELS, colours, grid, legend, styled
 
 _TITLES = {
     "dopamine_at_cue": "Dopamine at cue",

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from lstmtd.drawing import describe, label_of
-from lstmtd.figures.style import INK, colours, grid, legend, styled
 from lstmtd_model.statistics import wilson
+from lstmtd_service.figures.style import INK, colours, grid, legend, styled
+from lstmtd_service.naming import describe, label_of
 
 INTERVAL = "task.interval_s"
 
@@ -52,7 +52,7 @@ def draw_heat_map(ranking: pd.DataFrame, swept: dict[str, list[Any]]) -> Figure:
 @styled
 def draw_capacity(summary: pd.DataFrame, capacities: pd.DataFrame) -> Figure:
     """Success by interval, over the repeats that came so far, and each repeat's capacity."""
-    swept = [name for name in capacities if name not in ("repeat", "capacity_s", "ended_by")]
+    swept = list(capacities.columns[: capacities.columns.tolist().index("repeat")])
 
     def labelled(table: pd.DataFrame) -> Any:
         labels = [describe({str(k): row[k] for k in swept}) for row in table.to_dict("records")]

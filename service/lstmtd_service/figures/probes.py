@@ -1,7 +1,6 @@
 """Probes: a column for each trial, with its stimuli above the signals."""
 
 import textwrap
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,10 +9,11 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from lstmtd import analyses
-from lstmtd.figures.style import FAINT, INK, MODELS, colours, grid, legend, styled
+from lstmtd_model import analyses
+from lstmtd_service.figures.style import FAINT, INK, MODELS, colours, grid, legend, styled
 
 Probes = Mapping[tuple[str, str], xr.Dataset]  # by model and label
+MOST_OVERLAID = 16
 _TITLES = {
     "normal": "Normal",
     "omission": "Reward omitted",
@@ -34,21 +34,14 @@ def summarise(probes: Probes) -> pd.DataFrame:
     """The figure's data: the median and quartiles over networks of each signal shown."""
     tables: list[pd.DataFrame] = []
     for (model, label), data in probes.items():
-        for name, values in _signals(data).items():
-            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # diverged
-                low, median, high = np.nanquantile(values.to_numpy(), [0.25, 0.5, 0.75], axis=1)
-            frame = data.us.to_dataframe().reset_index().rename(columns={"time": "time_s"})
-            frame = frame.assign(
-                cs=data.cs.max("cue").to_numpy().ravel(),
-                signal=name,
-                networks=data.sizes["network"],
-                median=median.ravel(),
-                lower_quartile=low.ravel(),
-                upper_quartile=high.ravel(),
-            )
-            frame.insert(0, "condition", label)
-            frame.insert(0, "model", model)
-            tables.append(frame)
+        frame = data.us.to_dataframe().reset_index().rename(columns={"time": "time_s"})
+        frame = frame.assign(
+            cs=data.cs.max("cue").to_numpy().ravel(), networks=data.sizes["network"]
+        )
+        frame.insert(0, "condition", label)
+        frame.insert(0, "model", model)
+        for name, lines in analyses.overview(data).items():
+            tables.append(frame.assign(signal=name, **{k: v.ravel() for k, v in lines.items()}))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -97,21 +90,6 @@ def draw_probes(probes: Probes) -> Figure:
     legend(figure, colour_of)
     figure.supxlabel(_caption(probes, figure.get_figwidth()), fontsize=9, color="#555555")
     return figure
-
-
-def _signals(data: xr.Dataset) -> dict[str, xr.DataArray]:
-    shown = {name: data[name] for name in ("dopamine", "prediction") if name in data}
-    rewarded = data.trial[(data.us.sel(time=data.time > 0)[:, 1:] > 0).any("time")].values.tolist()
-    if "cell_state" in data and rewarded:
-        # Which cell ramps, and which way, differs by network, so a plain mean would show nothing.
-        cells = analyses.leading_cells(data, rewarded[0]).to_xarray()
-        state = data.cell_state.drop_vars("network").isel(cell=cells.cell.drop_vars("network"))
-        sign = xr.DataArray(np.where(cells.slope_per_s < 0, -1, 1), dims="network")
-        shown["ramp"] = (state - state.isel(time=0, drop=True)) * sign
-    if len(shown) < 2 and "value" in data:
-        shown["value"] = data.value
-    units = [name for name, values in data.data_vars.items() if values.ndim == 4]
-    return shown or {str(name): data[name].mean(data[name].dims[-1:]) for name in units}
 
 
 def _draw_stimuli(ax: Any, stimuli: Mapping[str, xr.Dataset], trial: str, colour_of: Any) -> None:

@@ -1,0 +1,57 @@
+"""ETags, for results that can no longer change."""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+from fastapi import Depends, Request
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from lstmtd_model.versions import RELEASE
+from lstmtd_service.api.conventions import Id
+from lstmtd_service.api.state import Service
+from lstmtd_service.errors import NotModified
+from lstmtd_service.schemas import ACTIVE
+from lstmtd_service.store import answers, experiments, tables
+from lstmtd_service.store.database import Connection
+
+NOT_MODIFIED: dict[int | str, dict[str, Any]] = {304: {"description": "Your copy is current."}}
+
+
+def _tagged(find: Callable[[Connection, str], Any], *, fixed: bool = False) -> Any:
+    def check(id: Id, request: Request, service: Service) -> None:
+        with service.database.read() as connection:
+            experiment = find(connection, id)
+        if fixed or experiment.status not in ACTIVE:
+            version = None if fixed else experiment.finished_at
+            text = repr((RELEASE, version, str(request.url), request.headers.get("accept")))
+            request.state.etag = tag = f'"{hashlib.sha256(text.encode()).hexdigest()[:32]}"'
+            if tag in request.headers.get("if-none-match", ""):
+                raise NotModified
+
+    return Depends(check)
+
+
+# A network's id begins with its experiment's.
+of_experiment = _tagged(lambda connection, id: experiments.find(connection, id.partition("-")[0]))
+of_probe = _tagged(lambda c, id: answers.experiment_of(c, tables.probes, id), fixed=True)
+of_prediction = _tagged(lambda c, id: answers.experiment_of(c, tables.predictions, id), fixed=True)
+
+
+class AddHeaders:
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def add(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers["X-Content-Type-Options"] = "nosniff"
+                headers.setdefault("Cache-Control", "private, no-cache")
+                if (tag := scope["state"].get("etag")) and message["status"] in (200, 304):
+                    headers["ETag"] = f"W/{tag}"  # weak, since compression varies the bytes
+                    headers.add_vary_header("Accept")
+            await send(message)
+
+        await self.app(scope, receive, add)

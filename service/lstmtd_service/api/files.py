@@ -1,0 +1,127 @@
+"""Results in the format that the caller asks for, by `?format=` or by `Accept`."""
+
+import io
+import tempfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from fastapi import Depends, Query, Request, Response
+from fastapi.responses import FileResponse, StreamingResponse
+from starlette.background import BackgroundTask
+
+if TYPE_CHECKING:  # these libraries load on first use, so that the server starts quickly
+    from matplotlib.figure import Figure
+
+    from lstmtd_service.exporting import Export
+
+MEDIA_TYPES = {
+    "json": "application/json",
+    "csv": "text/csv",
+    "netcdf": "application/x-netcdf",
+    "nwb": "application/x-nwb",
+    "svg": "image/svg+xml",
+    "png": "image/png",
+    "zip": "application/zip",
+}
+_OVERRIDES = Query(description="Overrides the `Accept` header.")
+_drawing = threading.Lock()  # matplotlib's settings are global
+
+
+def also(*formats: str, status: int = 200) -> dict[int | str, dict[str, Any]]:
+    """For the OpenAPI document."""
+    binary = {"schema": {"type": "string", "format": "binary"}}
+    return {status: {"content": {MEDIA_TYPES[name]: binary for name in formats}}}
+
+
+FIGURES = ("svg", "png")
+FILES = ("csv", "netcdf", "nwb", *FIGURES)
+
+
+def _accepted(request: Request, formats: tuple[str, ...]) -> str:
+    def quality(item: str) -> float:
+        try:
+            return float(item.partition("q=")[2] or 1)
+        except ValueError:
+            return 0
+
+    by_type = {MEDIA_TYPES[name]: name for name in formats}
+    items = sorted(request.headers.get("accept", "").split(","), key=quality, reverse=True)
+    types = (item.partition(";")[0].strip() for item in items if quality(item))
+    return next((by_type[name] for name in types if name in by_type), formats[0])
+
+
+async def _any_format(
+    request: Request,
+    format: Annotated[
+        Literal["json", "csv", "netcdf", "nwb", "svg", "png"] | None, _OVERRIDES
+    ] = None,
+) -> str:
+    return format or _accepted(request, ("json", *FILES))
+
+
+async def _json_or_figure(
+    request: Request, format: Annotated[Literal["json", "svg", "png"] | None, _OVERRIDES] = None
+) -> str:
+    return format or _accepted(request, ("json", *FIGURES))
+
+
+async def _figure(
+    request: Request, format: Annotated[Literal["svg", "png"] | None, _OVERRIDES] = None
+) -> str:
+    return format or _accepted(request, FIGURES)
+
+
+AnyFormat = Annotated[str, Depends(_any_format)]
+JsonOrFigure = Annotated[str, Depends(_json_or_figure)]
+FigureFormat = Annotated[str, Depends(_figure)]
+
+
+def send(export: "Export", format: str, status: int = 200) -> Response:
+    response: Response
+    if format in FIGURES:
+        response = send_figure(export.draw, format)
+    elif format == "csv":
+        from lstmtd_service.formats.spreadsheets import stream_csv
+
+        rows = stream_csv(export.tables(), export.columns(), export.provenance)
+        headers = {"Content-Disposition": f'attachment; filename="{export.name}.csv"'}
+        response = StreamingResponse(rows, headers=headers, media_type=MEDIA_TYPES[format])
+    elif format == "netcdf":
+        from lstmtd_service.formats.netcdf import write_netcdf
+
+        response = send_file(
+            f"{export.name}.nc",
+            format,
+            lambda path: write_netcdf(path, export.pieces(), export.provenance),
+        )
+    else:
+        from lstmtd_service.formats.nwb import write_nwb
+
+        parts = export.tables(), export.columns(), export.labels, export.step_s, export.provenance
+        response = send_file(f"{export.name}.nwb", format, lambda path: write_nwb(path, *parts))
+    response.status_code = status
+    return response
+
+
+def send_file(name: str, format: str, write: Callable[[Path], None]) -> Response:
+    """The file is written on disk and streamed from there. Names hold ids, never users' text."""
+    folder = tempfile.TemporaryDirectory(prefix="lstmtd-")  # it also goes if sending fails
+    write(path := Path(folder.name) / name)
+    cleanup = BackgroundTask(folder.cleanup)
+    return FileResponse(path, filename=name, media_type=MEDIA_TYPES[format], background=cleanup)
+
+
+def send_figure(draw: "Callable[[], Figure]", format: str) -> Response:
+    import matplotlib
+    import matplotlib.pyplot as plt
+
+    buffer = io.BytesIO()
+    with _drawing:
+        matplotlib.use("agg")
+        try:
+            draw().savefig(buffer, format=format, dpi=120)
+        finally:
+            plt.close("all")
+    return Response(buffer.getvalue(), media_type=MEDIA_TYPES[format])

@@ -1,0 +1,148 @@
+"""A lab's own event tables, and the dopamine that networks predict for them."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+
+from lstmtd_model.arithmetic import Array
+from lstmtd_service.api import caching, files, uploads
+from lstmtd_service.api.access import Who
+from lstmtd_service.api.conventions import (
+    Cursor,
+    Id,
+    IdempotencyKey,
+    Limit,
+    MaxPoints,
+    dated_page,
+    dated_position,
+    path_of,
+    reply,
+)
+from lstmtd_service.api.state import Service
+from lstmtd_service.formats.thinning import extremes
+from lstmtd_service.recordings import predicting
+from lstmtd_service.recordings.schemas import (
+    Inspection,
+    Layout,
+    Mapping,
+    Prediction,
+    PredictionSpec,
+    Recording,
+    RecordingSummary,
+)
+from lstmtd_service.schemas import Page
+from lstmtd_service.store import answers, recordings, tables
+from lstmtd_service.store.retries import Origin
+
+router = APIRouter(tags=["Recordings"])
+
+
+@router.post("/recordings/inspections", openapi_extra=uploads.BINARY_BODY)
+def inspect_table(
+    layout: Annotated[Layout, Query()], file: uploads.Table, service: Service
+) -> Inspection:
+    """A table's labels, their counts and intervals, and its likely unit. Nothing is stored."""
+    from lstmtd_service.recordings import reading  # pandas loads on first use
+
+    return reading.inspect(file.read(), layout, service.settings)
+
+
+@router.post("/recordings", status_code=201, openapi_extra=uploads.BINARY_BODY)
+def upload_recording(
+    mapping: Annotated[Mapping, Query()],
+    file: uploads.Table,
+    service: Service,
+    caller: Who,
+    request: Request,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
+) -> Recording:
+    """Read a table's cues and rewards. The answer has specs that train networks on them."""
+    from lstmtd_service.recordings import reading
+
+    caller.must_write()
+    recording = reading.read(file.read(), mapping, caller.owner, service.settings)
+    origin = Origin.of(caller.owner, idempotency_key, mapping, recording.input_hash)
+    with service.database.write() as connection:
+        recording = recordings.add(connection, recording, origin)
+    response.headers["Location"] = path_of(request, "get_recording", id=recording.id)
+    return recording
+
+
+@router.get("/recordings")
+def list_recordings(
+    service: Service, request: Request, limit: Limit = 50, cursor: Cursor = None
+) -> Page[RecordingSummary]:
+    """Recordings, newest first."""
+    with service.database.read() as connection:
+        rows = recordings.newest(connection, dated_position(cursor), limit + 1)
+    return dated_page(request, rows, limit, lambda row: RecordingSummary(**row._mapping))
+
+
+@router.get("/recordings/{id}")
+def get_recording(id: Id, service: Service) -> Recording:
+    """A recording's events and specs."""
+    with service.database.read() as connection:
+        return recordings.load(connection, id)
+
+
+@router.delete("/recordings/{id}", status_code=204)
+def delete_recording(id: Id, service: Service, caller: Who) -> None:
+    """Delete it with its predictions. Experiments that trained on it stay."""
+    with service.database.write() as connection:
+        caller.must_own(recordings.find(connection, id, lock=True))
+        recordings.delete(connection, id)
+
+
+@router.post("/recordings/{id}/predictions", status_code=201, response_model=Prediction)
+def predict_dopamine(
+    id: Id,
+    spec: PredictionSpec,
+    service: Service,
+    caller: Who,
+    request: Request,
+    idempotency_key: IdempotencyKey = None,
+) -> Response:
+    """Play the recording through an experiment's networks, and optionally fit your own trace."""
+    if spec.store:
+        caller.must_write()
+    with service.database.read() as connection:
+        recording = recordings.load(connection, id)
+    answer = predicting.predict(recording, spec, service.database, service.settings)
+    if not spec.store:
+        return reply(_content(None, *answer, spec.max_points), 201)
+    origin = Origin.of(caller.owner, idempotency_key, spec, id)
+    with service.database.write() as connection:
+        stored = answers.add(connection, tables.predictions, *answer, origin)
+    location = path_of(request, "get_prediction", id=stored[0])
+    return reply(_content(*stored, spec.max_points), 201, location)
+
+
+@router.get(
+    "/predictions/{id}",
+    response_model=Prediction,
+    responses=files.also(*files.FILES) | caching.NOT_MODIFIED,
+    dependencies=[caching.of_prediction],
+)
+def get_prediction(
+    id: Id, service: Service, format: files.AnyFormat, max_points: MaxPoints = None
+) -> Response:
+    """A stored prediction. The files hold its `steps`."""
+    with service.database.read() as connection:
+        stored = answers.load(connection, tables.predictions, id)
+    if format == "json":
+        return reply(_content(id, *stored, max_points))
+    from lstmtd_service import exporting
+
+    whole = format in files.FIGURES  # which thin for themselves
+    return files.send(
+        exporting.of_prediction(_content(id, *stored, None if whole else max_points)), format
+    )
+
+
+def _content(
+    prediction_id: str | None, description: dict[str, Any], steps: Array, max_points: int | None
+) -> dict[str, Any]:
+    steps = steps[extremes(steps["dopamine"], max_points)]
+    columns = {name: steps[name] for name in steps.dtype.names or ()}
+    return {"id": prediction_id, **description, "steps": columns}

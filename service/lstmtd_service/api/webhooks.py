@@ -1,0 +1,42 @@
+"""Registering the addresses that are told when an experiment ends."""
+
+from fastapi import APIRouter
+
+from lstmtd_service.api.access import Who
+from lstmtd_service.api.conventions import Id, IdempotencyKey
+from lstmtd_service.api.state import Service
+from lstmtd_service.schemas import NewWebhook, Page, Webhook, WebhookSpec
+from lstmtd_service.store import webhooks
+from lstmtd_service.store.retries import Origin
+
+router = APIRouter(tags=["Webhooks"])
+
+
+@router.post("/webhooks", status_code=201)
+def register_webhook(
+    spec: WebhookSpec, service: Service, caller: Who, idempotency_key: IdempotencyKey = None
+) -> NewWebhook:
+    """POST a signed notice to this address whenever an experiment ends. For admins."""
+    caller.must_administer()
+    with service.database.write() as connection:
+        row = webhooks.add(connection, spec.url, Origin.of(caller.owner, idempotency_key, spec))
+    return NewWebhook.model_validate(row, from_attributes=True)
+
+
+@router.get("/webhooks")
+def list_webhooks(service: Service, caller: Who) -> Page[Webhook]:
+    """The registered addresses, and how delivery to each is going. For admins."""
+    caller.must_administer()
+    with service.database.read() as connection:
+        rows = webhooks.every(connection)
+    return Page(
+        items=[Webhook.model_validate(row, from_attributes=True) for row in rows], next=None
+    )
+
+
+@router.delete("/webhooks/{id}", status_code=204)
+def remove_webhook(id: Id, service: Service, caller: Who) -> None:
+    """Stop notices to it, pending ones too. For admins."""
+    caller.must_administer()
+    with service.database.write() as connection:
+        webhooks.remove(connection, id)

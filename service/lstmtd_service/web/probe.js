@@ -1,0 +1,85 @@
+// The live probe: move the reward or the cue's end, and see the population answer. Nothing is stored.
+import { ask } from "./api.js";
+import { band, chart, edge, line } from "./charts.js";
+import { coalesced, el, errorLine, field, reporting, section } from "./dom.js";
+
+const TITLES = { dopamine: "Dopamine, δ", prediction: "Reward prediction, y", ramp: "Steepest cell's state, from rest", value: "Value, V" };
+
+export function liveProbe(path, signal) {
+  const [reward, cue] = [0, 1].map(() => el("input", { type: "range", min: 0, disabled: true }));
+  const [rewardText, cueText, caption, error] = [el("span", {}, "Reward"), el("span", {}, "Cue"), el("p", { className: "dim" }), errorLine()];
+  const omit = el("input", { type: "checkbox" });
+  let condition, stimulus, end;
+  const series = [edge, edge, line("--dim", { width: 1, dash: [4, 4] }), line("--accent")];
+  const shape = { bands: [band(1, 2)], marks: () => stimulus, x: { range: (_, start) => [start, end ?? 1] } };
+  const charts = Object.entries(TITLES).map(([name, title]) => [name, chart(title, "Time from cue onset (s)", series, signal, shape)]);
+  charts.at(-1)[1].element.hidden = true;
+
+  const request = () => ({
+    condition: condition?.index,
+    networks: condition?.learned ? "learned" : "all",
+    store: false,
+    trials: [
+      "normal",
+      ...(reward.disabled ? [] : [{ name: "live", cs_duration_s: Number(cue.value), us_at_s: omit.checked ? [] : [Number(reward.value)] }]),
+    ],
+  });
+  const summarise = () => ask(`${path}/probe-summaries`, { body: request(), signal });
+
+  // The sliders start at the trial that the networks were trained on.
+  async function calibrate() {
+    const { time_s: times, trials: { normal } } = await summarise();
+    const step = Number((times[1] - times[0]).toFixed(6));
+    const steps = (index) => Math.round(times[index] / step);
+    const on = normal.cs.includes(1) ? steps(normal.cs.lastIndexOf(1)) + 1 : 0;
+    const paid = normal.us.findIndex((size) => size > 0);
+    const at = paid < 0 ? on : steps(paid);
+    const max = (Math.ceil(Math.max(2.5 * at, 1.5 * on, 10)) * step).toFixed(6);
+    for (const [slider, value] of [[reward, at], [cue, on]]) Object.assign(slider, { step, max, value: value * step, disabled: false });
+    omit.checked = paid < 0;
+    end = 1.15 * max;
+  }
+
+  const draw = coalesced(
+    reporting(error, async () => {
+      if (!condition) return;
+      const calibrating = reward.disabled;
+      try {
+        if (calibrating) await calibrate();
+      } catch (failure) {
+        if (failure.status !== 409) throw failure;
+        caption.textContent = "The networks will answer once they have begun to train.";
+        return;
+      }
+      rewardText.textContent = omit.checked ? "No reward" : `Reward at ${Number(reward.value)} s`;
+      cueText.textContent = `Cue lasts ${Number(cue.value)} s`;
+      const { time_s: times, trials: { normal, live }, networks } = await summarise();
+      if (!live) return;
+      stimulus = live;
+      for (const [name, { show, element }] of charts) {
+        const own = live.signals[name];
+        element.hidden = !own;
+        if (own) show(times, own.upper_quartile, own.lower_quartile, normal.signals[name].median, own.median);
+      }
+      const who = condition.learned === 0 ? "networks, none of which has learned" : condition.learned ? "networks that learned" : "networks";
+      caption.textContent = `Median and quartiles of ${networks} ${who}. Dashed: a normal trial. The tint is the cue, and the upright line the reward.`;
+    }),
+  );
+
+  const controls = [field(rewardText, reward), field(cueText, cue), el("label", {}, omit, "Omit the reward")];
+  return {
+    request,
+    element: section(
+      "Live probe",
+      el("div", { className: "grid", oninput: draw }, controls),
+      error,
+      el("div", { className: "grid" }, charts.map(([, { element }]) => element)),
+      caption,
+    ),
+    use(current) {
+      if (current.index !== condition?.index) reward.disabled = cue.disabled = true;
+      condition = current;
+      return draw();
+    },
+  };
+}
