@@ -1,7 +1,7 @@
 import argparse
 import platform
 
-from benchmarks import kernel, operating, throughput
+from benchmarks import interfaces, kernel, operating, throughput
 
 ALL = [
     kernel.kernel,
@@ -10,6 +10,10 @@ ALL = [
     throughput.training,
     throughput.sweeps,
     throughput.grid,
+    interfaces.startup,
+    interfaces.probes,
+    interfaces.exports,
+    interfaces.recordings,
     operating.fairness,
     operating.load,
     operating.soak,

@@ -6,6 +6,7 @@ this file, because numba's cache watches one file only.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
@@ -44,16 +45,19 @@ def _uniform(key: Any, counter: Any) -> Any:
     return (_mix(key, counter) >> np.uint64(11)) * 2.0**-53
 
 
-def _pick(cumulative: Any, count: Any, u: Any) -> Any:
-    """The first index whose cumulative probability exceeds u."""
-    index = int(u * count)  # which is right already where all are equally likely
-    if cumulative[index] <= u or (index and cumulative[index - 1] > u):
-        return np.searchsorted(cumulative, u, side="right")
-    return index
-
-
-for _function in (_mix, _uniform, _pick):
-    numba.extending.register_jitable(_function)
+def _pick(cumulative: Any, first: Any, count: Any, u: Any) -> Any:
+    """Of `count` entries from `first`, the place of the first whose cumulative odds exceed u."""
+    low, high = first, first + count - 1
+    guess = first + int(u * count)  # which is right where all are equally likely
+    if cumulative[guess] > u and (guess == first or cumulative[guess - 1] <= u):
+        return guess - first
+    while low < high:
+        middle = (low + high) >> 1
+        if cumulative[middle] > u:
+            high = middle
+        else:
+            low = middle + 1
+    return low - first
 
 
 def network_keys(seeds: Array, indices: Array) -> Array:
@@ -66,6 +70,20 @@ def uniforms(keys: Array, count: int) -> Array:
     keys = _mix(keys, np.full(1, Purpose.WEIGHTS, np.uint64))
     draws: Array = _uniform(keys[:, None], np.arange(count, dtype=np.uint64))
     return draws
+
+
+@dataclass
+class Draws:
+    """Stimuli that are drawn when they are needed, here or on a GPU."""
+
+    lanes: Array  # each network's design, key and first block
+    purpose: int
+    mark_ends: bool
+    tables: tuple[Array, ...]
+
+    def __call__(self, later: int, networks: slice, flags: Array, amounts: Array) -> None:
+        lanes = self.lanes[networks]
+        _write(flags, amounts, lanes, later, self.purpose, self.mark_ends, *self.tables)
 
 
 class Schedule:
@@ -110,15 +128,10 @@ class Schedule:
 
     def stimuli(
         self, which: Array, keys: Array, blocks: Array, purpose: Purpose, *, mark_ends: bool
-    ) -> Callable[[int, slice, Array, Array], None]:
+    ) -> Draws:
         """For the networks `which`, from their `blocks` (counted from 1) onward."""
         lanes = np.stack([self._design_of[which], keys.view(np.int64), blocks], axis=1)
-        settings = int(purpose), mark_ends, *self._tables
-
-        def write(later: int, networks: slice, flags: Array, amounts: Array) -> None:
-            _write(flags, amounts, lanes[networks], later, *settings)
-
-        return write
+        return Draws(lanes, int(purpose), mark_ends, self._tables)
 
 
 def _cumulative(probabilities: Sequence[float]) -> list[float]:
@@ -130,50 +143,64 @@ _REST = "i8[:,::1], i8, i8, b1, i8[:,::1], i8[:,::1], i8[:,::1], f8[::1], f8[::1
 _REST += ", i8[:,::1]"
 
 
+def write_lane(
+    lane: int,
+    flags: Array, amounts: Array, lanes: Array, later: int, purpose: int, mark_ends: bool,
+    designs: Array, trials: Array, events: Array, sizes: Array, odds: Array, gap_odds: Array,
+    order: Array,
+) -> None:  # fmt: skip
+    """One network's block, onto zeros. It opens with a gap, and may cut its last trial short."""
+    steps, mark = len(flags), flags.shape[1] - 1
+    design = lanes[lane, 0]
+    first_trial, trial_count = designs[design, 0], designs[design, 1]
+    first_gap, gap_count = designs[design, 2], designs[design, 3]
+    key = _mix(np.uint64(lanes[lane, 1]), np.uint64(purpose))
+    key = _mix(key, np.uint64(lanes[lane, 2] + later))
+    now = 0
+    first_in_order, in_order = designs[design, 4], designs[design, 5]
+    for number in range(in_order if in_order else steps):
+        trial = first_trial
+        if in_order:
+            now += order[first_in_order + number, 0]
+            trial += order[first_in_order + number, 1]
+        else:
+            u = _uniform(key, np.uint64(2 * number))
+            now += designs[design, 6] + _pick(gap_odds, first_gap, gap_count, u)
+            if trial_count > 1:
+                u = _uniform(key, np.uint64(2 * number + 1))
+                trial += _pick(odds, first_trial, trial_count, u)
+        if now >= steps:
+            break
+        for event in range(trials[trial, 0], trials[trial, 1]):
+            row, start = events[event, 0], now + events[event, 1]
+            if row >= 0:
+                for step in range(start, min(now + events[event, 2], steps)):
+                    flags[np.uint64(step), np.uint64(row), np.uint64(lane)] = 1
+            elif -row <= amounts.shape[1] and start < steps:
+                amounts[start, -row - 1, lane] = sizes[event]
+        marked = now + trials[trial, 2] - 1 if mark_ends else now
+        if marked < steps:
+            flags[marked, mark, lane] = 1
+        now += trials[trial, 2]
+
+
+for _function in _mix, _uniform, _pick, write_lane:
+    numba.extending.register_jitable(forceinline=True)(_function)
+
+
 @_compiled(*(f"void(u1[:,:,::1], {real}[:,:,::1], {_REST})" for real in ("f4", "f8")))
 def _write(
     flags: Array, amounts: Array, lanes: Array, later: int, purpose: int, mark_ends: bool,
     designs: Array, trials: Array, events: Array, sizes: Array, odds: Array, gap_odds: Array,
     order: Array,
 ) -> None:  # fmt: skip
-    """A block opens with a gap, and may cut its last trial short."""
-    steps, mark = len(flags), flags.shape[1] - 1
     flat_flags, flat_amounts = flags.reshape(-1), amounts.reshape(-1)
     for i in range(len(flat_flags)):
         flat_flags[i] = 0
     for i in range(len(flat_amounts)):
         flat_amounts[i] = 0
     for lane in range(len(lanes)):
-        design = lanes[lane, 0]
-        first_trial, trial_count = designs[design, 0], designs[design, 1]
-        first_gap, gap_count = designs[design, 2], designs[design, 3]
-        trial_odds = odds[first_trial : first_trial + trial_count]
-        these_gap_odds = gap_odds[first_gap : first_gap + gap_count]
-        key = _mix(np.uint64(lanes[lane, 1]), np.uint64(purpose))
-        key = _mix(key, np.uint64(lanes[lane, 2] + later))
-        now = 0
-        first_in_order, in_order = designs[design, 4], designs[design, 5]
-        for number in range(in_order or steps):
-            trial = first_trial
-            if in_order:
-                now += order[first_in_order + number, 0]
-                trial += order[first_in_order + number, 1]
-            else:
-                u = _uniform(key, np.uint64(2 * number))
-                now += designs[design, 6] + _pick(these_gap_odds, gap_count, u)
-                if trial_count > 1:
-                    u = _uniform(key, np.uint64(2 * number + 1))
-                    trial += _pick(trial_odds, trial_count, u)
-            if now >= steps:
-                break
-            for event in range(trials[trial, 0], trials[trial, 1]):
-                row, start = events[event, 0], now + events[event, 1]
-                if row >= 0:
-                    for step in range(start, min(now + events[event, 2], steps)):
-                        flags[np.uint64(step), np.uint64(row), np.uint64(lane)] = 1
-                elif -row <= amounts.shape[1] and start < steps:
-                    amounts[start, -row - 1, lane] = sizes[event]
-            marked = now + trials[trial, 2] - 1 if mark_ends else now
-            if marked < steps:
-                flags[marked, mark, lane] = 1
-            now += trials[trial, 2]
+        write_lane(
+            lane, flags, amounts, lanes, later, purpose, mark_ends,
+            designs, trials, events, sizes, odds, gap_odds, order,
+        )  # fmt: skip

@@ -155,6 +155,7 @@ def _advance(bundle: Bundle, share: Share, cohort: Cohort, traces: list[Any]) ->
         values = blobs.unpack(bundle.archive.read(name))
         fits = values.dtype == condition.shape.trace_dtype and values.ndim == 1 and len(values)
         inside = int(block) <= condition.blocks and int(first_step) < condition.block_steps
+        inside &= int(network) in cohort.indices
         if not (fits and inside and part in get_args(Part)):
             raise ValueError(f"{name} is no trace of this experiment")
         trace = Trace(int(network), int(block), part, int(first_step), values)

@@ -31,6 +31,8 @@ class Settings(BaseSettings):
     cors_origins: str = ""
     workers: PositiveInt = Field(default_factory=_cores)
     engine: Literal["vector", "numpy"] = "vector"
+    gpu: bool = False
+    gpu_min_networks: PositiveInt = 4096
     scheduler: str | None = None
     certificates: Folder | None = None
 

@@ -78,7 +78,7 @@ def test_tables_and_arrays_read_as_the_file_does(lab, recording):
     arrays = {name: rows.to_numpy() for name, rows in table.groupby("event").onset_s}
     other = lab.upload_recording(arrays, cue="tone", reward="water", unit="s", cue_duration_s=2.2)
     assert other.info.events == recording.info.events
-    assert [(label.name, label.count) for label in lab.inspect(table).labels][0] == ("tone", 40)
+    assert {label.name: label.count for label in lab.inspect(table).labels}["tone"] == 40
 
 
 def test_stored_predictions_thin_without_losing_a_burst_and_go_with_their_recording(lab, http, run):

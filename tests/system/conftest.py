@@ -16,7 +16,8 @@ def proxied(tmp_path_factory):
             f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         )
         (rig.folder / "nginx.conf").write_text(
-            f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {paths}"
+            f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off;"
+            f"{paths}"
             f"server {{ listen 127.0.0.1:{port}; {location.replace('8000', str(server.port))} }} }}"
         )
         nginx = subprocess.Popen(["nginx", "-e", "stderr", "-p", rig.folder, "-c", "nginx.conf"])

@@ -15,17 +15,16 @@ from llvmlite import ir
 
 from lstmtd_model.kernel.program import Program
 from lstmtd_model.kernel.symbols import Graph, Symbol
+from lstmtd_model.kernel.tracing import Place, order_of, trace
 
 BUFFERS = ("state", "flags", "amounts", "signals")
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
-
-Place = tuple[str, int]  # a buffer and a row
 
 
 def generate(program: Program, lanes: int, x86: bool) -> str:
     graph = Graph(np.dtype(program.shape.precision))
     heights = (0, program.flag_rows, program.amount_rows, program.signal_rows)
-    stores = _trace(program, graph)
+    stores = trace(program, graph)
 
     real = ir.FloatType() if graph.precision == np.float32 else ir.DoubleType()
     types = [ir.VectorType(_BYTE if name == "flags" else real, lanes) for name in BUFFERS]
@@ -43,54 +42,10 @@ def generate(program: Program, lanes: int, x86: bool) -> str:
             name: builder.gep(pointer, [builder.mul(step, _INT64(height))])
             for name, pointer, height in zip(BUFFERS, pointers, heights, strict=True)
         }
-        _Emitter(builder, buffers, types[0], graph.precision).emit(_order(graph, stores), stores)
+        _Emitter(builder, buffers, types[0], graph.precision).emit(order_of(graph, stores), stores)
     builder.ret_void()
     # Volatile accesses keep our order, which makes LLVM's time linear in the size of the network.
     return re.sub(r"\b(load|store) <", r"\1 volatile <", str(module))
-
-
-def _trace(program: Program, graph: Graph) -> dict[Place, Any]:
-    """What each step must store: results, and the state that a later step reads."""
-    was = graph.rows("state", program.rows)
-    now, signals = program.step(
-        was, graph.rows("flags", program.flag_rows), graph.rows("amounts", program.amount_rows)
-    )
-    stores = {("signals", row): value for row, value in enumerate(signals[:, 0])}
-    pending = [*stores.values(), *was[: program.tally_rows.stop, 0]]
-    seen = set()
-    while pending:
-        symbol = pending.pop()
-        if not isinstance(symbol, Symbol) or symbol in seen:
-            continue
-        seen.add(symbol)
-        pending.extend(symbol.arguments)
-        if symbol.operation == "load" and symbol.arguments[0] == "state":
-            value = now[symbol.arguments[1], 0]
-            if value is not symbol:
-                stores[symbol.arguments] = value
-                pending.append(value)
-    return stores
-
-
-def _order(graph: Graph, stores: dict[Place, Any]) -> list[Symbol]:
-    """Depth first, so that few values wait in registers, but with independent sigmoids adjacent."""
-    needed = {value for value in stores.values() if isinstance(value, Symbol)}
-    used: set[Symbol] = set()
-    for symbol in reversed(graph.symbols.values()):
-        if symbol in needed or symbol in used:
-            used.update(item for item in symbol.arguments if isinstance(item, Symbol))
-    order: dict[Symbol, None] = {}
-
-    def visit(symbol: Any) -> None:
-        if isinstance(symbol, Symbol) and symbol not in order and symbol.operation != "load":
-            for argument in symbol.arguments:
-                visit(argument)
-            order[symbol] = None
-
-    for symbol in graph.symbols.values():
-        if symbol.operation == "fdiv" if symbol in used else symbol in needed:
-            visit(symbol)
-    return list(order)
 
 
 class _Emitter:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from lstmtd_model.arithmetic import Array
 from lstmtd_model.kernel import native
 from lstmtd_model.kernel.program import Program
 
-Engine = Literal["vector", "numpy"]
+Engine = Literal["vector", "numpy", "cuda"]
 
 # Writes one block's flags and amounts, [step, row, lane], for a slice of the population.
 Stimuli = Callable[[int, slice, Array, Array], None]
@@ -41,8 +41,13 @@ def play(
     history = np.empty((blocks, kept, count), precision)
     signals = np.empty((count, steps - record_from, program.signal_rows), precision)
 
-    pack = None
-    for networks, lanes in _packs(program, count, engine):
+    pack, packs = None, _packs(program, count, engine)
+    if engine == "cuda" and not program.record:  # recordings are few, and stay on the CPU
+        from lstmtd_model.kernel.gpu import play_drawn
+
+        start = np.hstack([weights, rates], dtype=precision).T
+        history, packs = play_drawn(program, start, cast(Any, stimuli), steps, blocks), iter(())
+    for networks, lanes in packs:
         if pack is None or pack.lanes != lanes:
             pack = _Pack(program, lanes, steps, engine)
         used = networks.stop - networks.start
@@ -104,7 +109,7 @@ class _Pack:
         self.flags = _aligned((steps, program.flag_rows, lanes), np.uint8)
         self.amounts = _aligned((steps, program.amount_rows, lanes), precision)
         self.signals = _aligned((steps, program.signal_rows, lanes), precision)
-        self.kernel = native.load(program, lanes) if engine == "vector" else None
+        self.kernel = native.load(program, lanes) if engine != "numpy" else None
         buffers = self.state, self.flags, self.amounts, self.signals
         self.arguments = steps, *(buffer.ctypes.data for buffer in buffers)
 

@@ -57,7 +57,7 @@ class Training(Collector):
         yield stored
         yield GaugeMetricFamily("lstmtd_workers", "Workers ready", coordinator.workers.slots)
         yield GaugeMetricFamily("lstmtd_streams", "Open streams and waits", self.service.streams)
-        for name in "units", "failed_units", "network_steps":
+        for name in "units", "gpu_units", "failed_units", "network_steps":
             yield CounterMetricFamily(f"lstmtd_{name}", "Since start-up", coordinator.totals[name])
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import h5netcdf
+import h5py
 import numpy as np
 import xarray as xr
 
@@ -39,7 +40,7 @@ def _create(file: Any, name: str, piece: xr.Dataset) -> None:
     options: dict[str, Any] = {"chunks": tuple(max(1, min(size, 1024)) for size in values.shape)}
     if values.dtype.kind == "f":
         options["fillvalue"] = np.nan
-    dtype = str if values.dtype.kind in "UO" else values.dtype
+    dtype = h5py.string_dtype() if values.dtype.kind in "UO" else values.dtype
     variable = file.create_variable(name, values.dims, dtype, **options)
     variable.attrs.update(values.attrs)
     labels = [str(key) for key in values.coords if key not in values.dims]

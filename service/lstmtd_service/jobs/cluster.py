@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from lstmtd_service.jobs.certificates import security
-from lstmtd_service.jobs.nodes import RESOURCE, configure_dask
+from lstmtd_service.jobs.nodes import GPU_RESOURCE, RESOURCE, configure_dask
 from lstmtd_service.jobs.unit import Unit, attempt
 from lstmtd_service.jobs.workers import Pending
 from lstmtd_service.logs import log
@@ -23,7 +23,7 @@ class Cluster:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._security = settings, security(settings)
         configure_dask(settings)
-        self.slots = 0
+        self.slots = self.gpu_slots = 0
         self._client: Any = None
         self._units: set[asyncio.Task[Any]] = set()
         self._refused: set[str] = set()
@@ -53,7 +53,8 @@ class Cluster:
         assert task
         self._units.add(task)
         try:
-            future = self._client.submit(attempt, unit, pure=False, resources={RESOURCE: 1})
+            needs = {GPU_RESOURCE if unit.engine == "cuda" else RESOURCE: 1}
+            future = self._client.submit(attempt, unit, pure=False, resources=needs)
             reply = await future
         except KilledWorker:
             raise RuntimeError("the worker died") from None
@@ -82,7 +83,7 @@ class Cluster:
             except Exception as error:
                 log("the scheduler does not answer", logging.WARNING, cause=repr(error))
             finally:
-                self.slots, self._client = 0, None
+                self.slots, self.gpu_slots, self._client = 0, 0, None
                 for task in list(self._units):
                     task.cancel()
                 with suppress(Exception):
@@ -97,10 +98,12 @@ class Cluster:
             if info["id"] != (first := first or info["id"]):
                 return
             workers = info["workers"]
-            others = {
-                name for name, worker in workers.items() if RESOURCE not in worker["resources"]
-            }
+            cpus, gpus = (
+                {name for name, worker in workers.items() if kind in worker["resources"]}
+                for kind in (RESOURCE, GPU_RESOURCE)
+            )
+            others = workers.keys() - cpus - gpus
             for name in others - self._refused:
                 log("refused a worker of another engine version", logging.WARNING, worker=name)
-            self.slots, self._refused = len(workers) - len(others), others
+            self.slots, self.gpu_slots, self._refused = len(cpus), len(gpus), others
             await asyncio.sleep(0.5)

@@ -106,7 +106,7 @@ class Coordinator:
             log("a result could not be stored", logging.ERROR, trace=True)
             self._blame(flight, f"its result could not be stored ({type(error).__name__})")
         else:
-            self.totals.update(units=1, network_steps=steps)
+            self.totals.update(units=1, gpu_units=flight.unit.engine == "cuda", network_steps=steps)
 
     def _blame(self, flight: _Flight, reason: str) -> None:
         log("a unit failed", logging.WARNING, experiment=flight.experiment_id, reason=reason)
@@ -119,15 +119,18 @@ class Coordinator:
         with self._database.read() as connection:
             waiting = {row.id: row for row in work.runnable(connection)}
         self._served = Counter({key: self._served[key] for key in waiting})
-        slots = self.workers.slots
-        if not (waiting and slots and self._hold_lease()):
-            return
-        while waiting and len(self._flights) < 2 * slots:
+        if waiting and self.workers.slots and self._hold_lease():
+            self._fill(dict(waiting), self.workers.gpu_slots, gpu=True)
+            self._fill(waiting, self.workers.slots, gpu=False)
+
+    def _fill(self, waiting: dict[str, Any], slots: int, *, gpu: bool) -> None:
+        """Two units a slot, so that no worker waits for us, from the least served experiments."""
+        while waiting and sum((f.unit.engine == "cuda") == gpu for f in self._flights) < 2 * slots:
             if any(_suspect(flight.unit) for flight in self._flights):
                 return
             flying = Counter(flight.experiment_id for flight in self._flights)
             row = min(waiting.values(), key=lambda row: (flying[row.id], self._served[row.id]))
-            unit = self._next_unit(row, slots)
+            unit = self._next_unit(row, slots, gpu)
             if not unit.shares:
                 del waiting[row.id]
                 continue
@@ -139,17 +142,22 @@ class Coordinator:
             self._flights.append(_Flight(row.id, unit, future, deadline))
             self._served[row.id] += 1
 
-    def _next_unit(self, row: Any, slots: int) -> Unit:
+    def _next_unit(self, row: Any, slots: int, gpu: bool) -> Unit:
         if row.status != "running" or row.engine_version != ENGINE_VERSION:
             with self._database.write() as connection:
                 work.start(connection, row.id)
             self._on_change()
         own = [flight for flight in self._flights if flight.experiment_id == row.id]
         busy = {share.place for flight in own for share in flight.unit.shares}
-        with self._database.read() as connection:
-            shares = work.next_shares(connection, row.id, busy, slots)
         settings = self._settings
-        return Unit(shares, row.pool_curves, settings.unit_s, settings.engine, ENGINE_VERSION)
+        size = work.gpu_unit(settings.gpu_min_networks) if gpu else work.CPU_UNIT
+        with self._database.read() as connection:
+            shares = work.next_shares(connection, row.id, busy, slots, size)
+        # A GPU's unit is far larger to send and store, so it runs for longer.
+        seconds = settings.unit_s * (8 if gpu else 1)
+        return Unit(
+            shares, row.pool_curves, seconds, "cuda" if gpu else settings.engine, ENGINE_VERSION
+        )
 
     def _hold_lease(self) -> bool:
         if (now := time.monotonic()) >= self._renew_at:

@@ -16,6 +16,7 @@ from lstmtd_service.settings import Settings
 
 # Units ask for this resource, so a worker of another engine is never given one.
 RESOURCE = f"lstmtd-engine-{ENGINE_VERSION}"
+GPU_RESOURCE = f"{RESOURCE}-gpu"
 
 
 def configure_dask(settings: Settings) -> None:
@@ -61,16 +62,17 @@ def run_workers(settings: Settings, host: str | None) -> None:
         raise InputError("LSTMTD_SCHEDULER", "is required; set it to tls://HOST:8786")
     security(settings)
     logs.configure(logging.INFO)
-    supervise(_work, (settings, host), settings.workers)
+    kinds = [False] * settings.workers + [True] * (settings.gpu and warm_up(gpu=True))
+    supervise(_work, [(settings, host, gpu) for gpu in kinds])
 
 
-def _work(settings: Settings, host: str | None) -> None:
+def _work(settings: Settings, host: str | None, gpu: bool) -> None:
     from distributed import Worker
 
     async def main() -> None:
         node = Worker(
             settings.scheduler, host=host, protocol="tls", security=security(settings), nthreads=1,
-            resources={RESOURCE: 1}, memory_limit=0,
+            resources={GPU_RESOURCE if gpu else RESOURCE: 1}, memory_limit=0,
             dashboard=False, dashboard_address="127.0.0.1:0",
         )  # fmt: skip
         await _run(node)

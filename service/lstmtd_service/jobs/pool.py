@@ -20,26 +20,32 @@ from lstmtd_service.logs import log
 
 
 class Pool:
-    def __init__(self, size: int, on_ready: Callable[[], None]) -> None:
+    def __init__(self, size: int, gpu: bool, on_ready: Callable[[], None]) -> None:
         self._on_ready = on_ready
-        self._queue: queue.SimpleQueue[tuple[Unit, Pending] | None] = queue.SimpleQueue()
+        # Both of these are by whether the worker has the GPU.
+        self._queues: dict[bool, Any] = {False: queue.SimpleQueue(), True: queue.SimpleQueue()}
+        self._ready: dict[bool, set[Any]] = {False: set(), True: set()}
         self._closed, self._spawning = threading.Event(), threading.Lock()
         self._processes: dict[int, Any] = {}
-        self._ready: set[Any] = set()
         self._running: dict[Pending, Any] = {}
         self._threads = [
-            threading.Thread(target=self._tend, args=(slot,), daemon=True) for slot in range(size)
+            threading.Thread(target=self._tend, args=(slot, slot == size), daemon=True)
+            for slot in range(size + gpu)
         ]
         for thread in self._threads:
             thread.start()
 
     @property
     def slots(self) -> int:
-        return len(self._ready)
+        return len(self._ready[False])
+
+    @property
+    def gpu_slots(self) -> int:
+        return len(self._ready[True])
 
     def submit(self, unit: Unit) -> Pending:
         future: Pending = Future()
-        self._queue.put((unit, future))
+        self._queues[unit.engine == "cuda"].put((unit, future))
         return future
 
     def abandon(self, future: Pending) -> None:
@@ -51,38 +57,42 @@ class Pool:
             self._closed.set()
         for process in self._processes.values():
             process.kill()
-        for _ in self._threads:
-            self._queue.put(None)
+        for waiting in [*self._queues.values()] * len(self._threads):
+            waiting.put(None)
         for thread in self._threads:
             thread.join()
 
-    def _tend(self, slot: int) -> None:
+    def _tend(self, slot: int, gpu: bool) -> None:
         """Keep one process alive and fed."""
         while True:
             with self._spawning:
                 if self._closed.is_set():
                     return
                 ours, theirs = multiprocessing.Pipe()
-                process = self._processes[slot] = start_child(_work, (theirs,))
+                process = self._processes[slot] = start_child(_work, (theirs, gpu))
                 theirs.close()
             try:
-                ours.recv()
-                self._ready.add(process)
+                if not ours.recv():
+                    log("no GPU can be used; is the 'cuda' extra installed?", logging.WARNING)
+                    return
+                if gpu:
+                    log("a GPU worker is ready")
+                self._ready[gpu].add(process)
                 self._on_ready()
-                self._feed(process, ours)
+                self._feed(process, ours, self._queues[gpu])
             except (EOFError, OSError):
-                if not self._closed.wait(0 if process in self._ready else 1):
+                if not self._closed.wait(0 if process in self._ready[gpu] else 1):
                     log("a worker died; starting another", logging.WARNING, pid=process.pid)
             finally:
-                self._ready.discard(process)
+                self._ready[gpu].discard(process)
                 ours.close()
                 process.kill()
                 process.join()
 
-    def _feed(self, process: Any, pipe: Any) -> None:
+    def _feed(self, process: Any, pipe: Any, waiting: Any) -> None:
         while True:
             try:
-                job = self._queue.get(timeout=0.5)
+                job = waiting.get(timeout=0.5)
             except queue.Empty:
                 if pipe.poll():  # an idle worker says nothing, so this is its end
                     raise EOFError from None
@@ -110,9 +120,9 @@ class Pool:
                 future.set_result(reply)
 
 
-def _work(pipe: Any) -> None:
-    warm_up()
+def _work(pipe: Any, gpu: bool) -> None:
+    usable = warm_up(gpu)
     with suppress(EOFError, OSError):
-        pipe.send("ready")
+        pipe.send(usable)
         while True:
             pipe.send(attempt(pipe.recv()))

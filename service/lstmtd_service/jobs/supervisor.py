@@ -15,14 +15,17 @@ def start_child(target: Callable[..., None], arguments: tuple[Any, ...]) -> Any:
     return process
 
 
-def supervise(target: Callable[..., None], arguments: tuple[Any, ...], count: int) -> None:
-    """Keep `count` children running, until SIGTERM or Ctrl-C."""
+def supervise(target: Callable[..., None], each: list[tuple[Any, ...]]) -> None:
+    """Keep a child running for each set of arguments, until SIGTERM or Ctrl-C."""
     stopping = threading.Event()
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: stopping.set())
-    children = [start_child(target, arguments) for _ in range(count)]
+    children = [start_child(target, arguments) for arguments in each]
     while not stopping.wait(1):
-        children = [c if c.is_alive() else start_child(target, arguments) for c in children]
+        children = [
+            child if child.is_alive() else start_child(target, arguments)
+            for child, arguments in zip(children, each, strict=True)
+        ]
     for child in children:
         child.terminate()
     for child in children:

@@ -68,8 +68,15 @@ class Outcome:
     criterion_blocks: list[int]
 
 
-def warm_up() -> None:
+def warm_up(gpu: bool = False) -> bool:
+    """Load what training needs, and return whether this process can train as asked."""
     import lstmtd_model.training  # noqa: F401
+
+    if gpu:
+        from numba import cuda
+
+        return bool(cuda.is_available())
+    return True
 
 
 def attempt(unit: Unit) -> list[Outcome] | str:

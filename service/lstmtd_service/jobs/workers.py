@@ -15,6 +15,10 @@ class Workers(Protocol):
     def slots(self) -> int:
         """How many units could run at this moment."""
 
+    @property
+    def gpu_slots(self) -> int:
+        """How many more could, if their engine is "cuda"."""
+
     def submit(self, unit: Unit) -> Pending:
         """The future fails if the unit is at fault, and is cancelled if it is merely lost."""
 
@@ -31,4 +35,4 @@ def start_workers(settings: Settings, on_ready: Callable[[], None]) -> Workers:
         return Cluster(settings)
     from lstmtd_service.jobs.pool import Pool
 
-    return Pool(settings.workers, on_ready)
+    return Pool(settings.workers, settings.gpu, on_ready)

@@ -95,7 +95,7 @@ def _sheets(data: bytes, settings: Settings) -> Iterator[pd.DataFrame]:
         for row in sheet.iter_rows(values_only=True):
             rows.append(["" if cell is None else str(cell) for cell in row])
             _check_size(len(rows), width := max(width, len(row)), settings)
-        yield pd.DataFrame(rows, dtype=str)
+        yield pd.DataFrame([row + [""] * (width - len(row)) for row in rows], dtype=str)
 
 
 def _trials(data: bytes, settings: Settings) -> Iterator[pd.DataFrame]:

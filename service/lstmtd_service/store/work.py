@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -18,10 +18,22 @@ from lstmtd_service.store import lifecycle
 from lstmtd_service.store.database import Connection
 from lstmtd_service.store.tables import cohorts, conditions, curve_chunks, experiments, traces
 
-_MOST_NETWORKS, _MOST_COHORTS = 512, 256
-_MOST_WORK = 3e8  # networks × weights × steps, for one block of a unit
 _LIVE = cohorts.c.live > sa.literal_column("0")  # a literal, so that the partial index applies
 _PLACE = sa.tuple_(cohorts.c.condition, cohorts.c.first_network)
+
+
+class UnitSize(NamedTuple):
+    least_networks: int
+    most_networks: int
+    most_cohorts: int
+    most_work: float  # networks × weights × steps, for one block
+
+
+CPU_UNIT = UnitSize(1, 512, 256, 3e8)
+
+
+def gpu_unit(least_networks: int) -> UnitSize:
+    return UnitSize(least_networks, 65_536, 4096, 1e11)
 
 
 def runnable(connection: Connection) -> Sequence[Any]:
@@ -39,25 +51,31 @@ def start(connection: Connection, experiment_id: str) -> None:
 
 
 def next_shares(
-    connection: Connection, experiment_id: str, busy: Collection[tuple[int, int]], slots: int
+    connection: Connection,
+    experiment_id: str,
+    busy: Collection[tuple[int, int]],
+    slots: int,
+    size: UnitSize = CPU_UNIT,
 ) -> list[Share]:
     """The cohorts of the next unit: enough to fill the lanes, but a fair part of what is left."""
     own = cohorts.c.experiment_id == experiment_id
     order = cohorts.c.kernel, cohorts.c.condition, cohorts.c.first_network
     query = sa.select(*order, cohorts.c.live).where(own, _LIVE).order_by(*order)
-    pending = connection.execute(query.limit(len(busy) + _MOST_COHORTS * slots)).all()
+    pending = connection.execute(query.limit(len(busy) + size.most_cohorts * slots)).all()
     free = [row for row in pending if (row.condition, row.first_network) not in busy]
-    if not free:
+    if sum(row.live for row in free if row.kernel == free[0].kernel) < size.least_networks:
         return []
 
     specs = sa.select(conditions.c.number, conditions.c.spec)
     specs = specs.where(conditions.c.experiment_id == experiment_id)
     first = connection.execute(specs.where(conditions.c.number == free[0].condition)).one()
     condition = Condition.from_json(first.spec)
-    affordable = _MOST_WORK / (condition.shape.weight_count * condition.block_steps)
-    wanted = min(_MOST_NETWORKS, affordable, math.ceil(sum(row.live for row in pending) / slots))
+    affordable = size.most_work / (condition.shape.weight_count * condition.block_steps)
+    wanted = min(
+        size.most_networks, affordable, math.ceil(sum(row.live for row in pending) / slots)
+    )
     chosen: list[tuple[int, int]] = []
-    for row in free[:_MOST_COHORTS]:
+    for row in free[: size.most_cohorts]:
         if row.kernel != free[0].kernel or (chosen and wanted < row.live / 2):
             break
         chosen.append((row.condition, row.first_network))

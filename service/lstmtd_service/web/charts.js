@@ -3,6 +3,7 @@ import { el } from "./dom.js";
 
 const colour = (name, alpha = "") => () => getComputedStyle(document.documentElement).getPropertyValue(name).trim() + alpha;
 export const line = (name, more) => ({ stroke: colour(name), width: 2, points: { show: false }, ...more });
+export const UNIT_RANGE = { range: [-0.03, 1.03] };
 export const edge = { width: 0, points: { show: false } };
 export const band = (upper, lower) => ({ series: [upper, lower], fill: colour("--accent", "33") });
 

@@ -1,6 +1,6 @@
 // One experiment: its progress, curves, maps and files.
 import { ask, download, isActive, progressOf, send, showFigure } from "./api.js";
-import { chart, line } from "./charts.js";
+import { chart, line, UNIT_RANGE } from "./charts.js";
 import { button, coalesced, describe, downloads, el, errorLine, field, figure, options, reporting, section, select, table } from "./dom.js";
 import { liveProbe } from "./probe.js";
 
@@ -72,7 +72,7 @@ function outcomeTable(conditions) {
 
 function learningCurves(path, signal) {
   const titles = { dopamine_at_cue: "Dopamine at the cue", dopamine_at_reward: "Dopamine at the reward", criterion: "Share meeting the criterion" };
-  const charts = Object.entries(titles).map(([name, title]) => [name, chart(title, "Block", [line("--accent", { width: 1.5 })], signal, { height: 180 })]);
+  const charts = Object.entries(titles).map(([name, title]) => [name, chart(title, "Block", [line("--accent", { width: 1.5 })], signal, { height: 180, y: name === "criterion" ? UNIT_RANGE : {} })]);
   return {
     element: el("div", { className: "grid" }, charts.map(([, { element }]) => element)),
     async show(condition) {

@@ -1,6 +1,6 @@
 // The live probe: move the reward or the cue's end, and see the population answer. Nothing is stored.
 import { ask } from "./api.js";
-import { band, chart, edge, line } from "./charts.js";
+import { band, chart, edge, line, UNIT_RANGE } from "./charts.js";
 import { coalesced, el, errorLine, field, reporting, section } from "./dom.js";
 
 const TITLES = { dopamine: "Dopamine, δ", prediction: "Reward prediction, y", ramp: "Steepest cell's state, from rest", value: "Value, V" };
@@ -12,7 +12,7 @@ export function liveProbe(path, signal) {
   let condition, stimulus, end;
   const series = [edge, edge, line("--dim", { width: 1, dash: [4, 4] }), line("--accent")];
   const shape = { bands: [band(1, 2)], marks: () => stimulus, x: { range: (_, start) => [start, end ?? 1] } };
-  const charts = Object.entries(TITLES).map(([name, title]) => [name, chart(title, "Time from cue onset (s)", series, signal, shape)]);
+  const charts = Object.entries(TITLES).map(([name, title]) => [name, chart(title, "Time from cue onset (s)", series, signal, { ...shape, y: name === "prediction" ? UNIT_RANGE : {} })]);
   charts.at(-1)[1].element.hidden = true;
 
   const request = () => ({

@@ -1,0 +1,114 @@
+"""The same programs on an NVIDIA card, one network a thread, through numba-cuda.
+
+The traced step becomes straight-line Python on scalars. Its arithmetic names CUDA's operations
+that round to nearest, which the compiler never fuses, so the bits should be the CPU's.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import cuda
+from numba.cuda import libdevice
+
+from lstmtd_model.arithmetic import Array
+from lstmtd_model.kernel.program import Program
+from lstmtd_model.kernel.symbols import Graph, Symbol
+from lstmtd_model.kernel.tracing import order_of, trace
+from lstmtd_model.schedule import Draws, write_lane
+
+_THREADS = 64
+_MOST_STIMULUS_BYTES = 2**31
+_EXPRESSIONS = {
+    "fadd": "add({}, {})",
+    "fsub": "add({}, -{})",
+    "fmul": "mul({}, {})",
+    "fdiv": "div({}, {})",
+    "abs": "abs({})",
+    "if_less": "{2} if {0} < {1} else {3}",
+    "times_power_of_two": "whole(real({}).view(whole) + (real({}).view(whole) << BITS)).view(real)",
+}
+
+
+def play_drawn(program: Program, start: Array, draws: Draws, steps: int, blocks: int) -> Array:
+    """From the weights and rates, [row, network], to those and the tally after each block."""
+    kept, count = program.tally_rows.stop, start.shape[1]
+    history = np.empty((blocks, kept, count), start.dtype)
+    lane_bytes = steps * (program.flag_rows + program.amount_rows * start.itemsize)
+    batch = max(_THREADS, _MOST_STIMULUS_BYTES // lane_bytes)
+    tables = [cuda.to_device(table) for table in draws.tables]
+    for first in range(0, count, batch):
+        some = slice(first, min(first + batch, count))
+        lanes = some.stop - first
+        result = cuda.device_array((blocks, kept, lanes), start.dtype)
+        kernel(program)[-(-lanes // _THREADS), _THREADS](
+            cuda.to_device(np.ascontiguousarray(start[:, some])), result,
+            cuda.device_array((steps, program.flag_rows, lanes), np.uint8),
+            cuda.device_array((steps, program.amount_rows, lanes), start.dtype),
+            cuda.to_device(draws.lanes[some]), draws.purpose, draws.mark_ends, *tables,
+        )  # fmt: skip
+        history[..., some] = result.copy_to_host()
+    return history
+
+
+@cache
+def kernel(program: Program) -> Any:
+    precision = np.dtype(program.shape.precision)
+    letter = "f" if precision == np.float32 else "d"
+    names = {name: getattr(libdevice, f"{letter}{name}_rn") for name in ("add", "mul", "div")}
+    names |= {"real": precision.type, "whole": np.dtype(f"i{precision.itemsize}").type}
+    names["BITS"] = np.finfo(precision).nmant
+    exec(_source(program), names)
+    play_block = cuda.jit(device=True)(names["play_block"])
+
+    def play(
+        start: Any, history: Any, flags: Any, amounts: Any, lanes: Any, purpose: Any,
+        mark_ends: Any, designs: Any, trials: Any, events: Any, sizes: Any, odds: Any,
+        gap_odds: Any, order: Any,
+    ) -> None:  # fmt: skip
+        lane = cuda.grid(1)
+        for block in range(len(history) if lane < len(lanes) else 0):
+            for step in range(len(flags)):
+                for row in range(flags.shape[1]):
+                    flags[step, row, lane] = 0
+                for row in range(amounts.shape[1]):
+                    amounts[step, row, lane] = 0
+            write_lane(
+                lane, flags, amounts, lanes, block, purpose, mark_ends,
+                designs, trials, events, sizes, odds, gap_odds, order,
+            )  # fmt: skip
+            play_block(lane, history[block - 1] if block else start, history[block], flags, amounts)
+
+    return cuda.jit(play)
+
+
+def _source(program: Program) -> str:
+    graph = Graph(np.dtype(program.shape.precision))
+    stores = trace(program, graph)
+    names = {symbol: f"v{number}" for number, symbol in enumerate(order_of(graph, stores))}
+
+    def name(value: Any) -> str:
+        if not isinstance(value, Symbol):
+            return f"real({float(value)!r})"
+        if value.operation != "load":
+            return names[value]
+        buffer, row = value.arguments
+        return f"s{row}" if buffer == "state" else f"real({buffer}[t, {row}, lane])"
+
+    given = program.rate_rows.stop
+    rows = sorted({*range(program.tally_rows.stop), *(row for _, row in stores)})
+    body = [
+        *(
+            f"{names[s]} = {_EXPRESSIONS[s.operation].format(*map(name, s.arguments))}"
+            for s in names
+        ),
+        *(f"n{row} = {name(value)}" for (_, row), value in stores.items()),
+        *(f"s{row} = n{row}" for _, row in stores),
+    ]
+    lines = [
+        *(f"s{row} = {f'before[{row}, lane]' if row < given else 'real(0)'}" for row in rows),
+        "for t in range(len(flags)):",
+        *(f"    {line}" for line in body),
+        *(f"after[{row}, lane] = s{row}" for row in range(program.tally_rows.stop)),
+    ]
+    return "def play_block(lane, before, after, flags, amounts):\n    " + "\n    ".join(lines)
