@@ -122,9 +122,13 @@ class Probe:
 
 
 def _normal(condition: Condition) -> Trial:
-    """The first trial type that has a reward, or else the first."""
-    types = condition.design.typical
-    return types.get("normal") or max(types.values(), key=lambda trial: bool(trial.rewards))
+    """Of the trial types with a cue and a reward, if there are any, the commonest."""
+    types = condition.design.types
+    usual = max(
+        types.values(),
+        key=lambda k: (k.share > 0, bool(k.typical.spans), bool(k.typical.rewards), k.share),
+    )
+    return types.get("normal", usual).typical
 
 
 def named_trials(condition: Condition) -> dict[str, Trial]:

@@ -67,6 +67,22 @@ def vary(spec: Spec, values: dict[str, Any]) -> Condition:
     return Condition.of(parse(Spec, data))
 
 
+def inherit(given: Spec, parent: Condition) -> Spec:
+    """What the spec leaves unsaid about its networks is as in the parent."""
+    spec = given.model_copy(deep=True)
+    for field in ("seed", "networks", "precision", "preset"):
+        if field not in given.model_fields_set:
+            setattr(spec, field, getattr(parent.spec, field))
+    spec.step_s = spec.step_s or parent.spec.step_s
+    own = given.model.model_dump(exclude_unset=True, exclude_none=True)
+    spec.model = parent.spec.model.model_copy(update=own)
+    if spec.task.trial_types and not spec.task.cues:
+        spec.task.cues = list(parent.design.cues)
+    if spec.networks > parent.spec.networks:
+        raise InputError("networks", f"the parent has only {parent.spec.networks}; ask for no more")
+    return spec
+
+
 def first_condition(spec: Spec) -> Condition:
     return next(_points(spec)).condition
 

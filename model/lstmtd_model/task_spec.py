@@ -61,7 +61,7 @@ class TrialType(Input):
     weight: Weight = 1.0
     """How often it is drawn, against the others. With 0 it serves probes only."""
     cues: list[Span] = Field(default=[], max_length=32)
-    rewards: list[Reward] = Field(default=[], max_length=8)
+    rewards: list[Reward] = Field(default=[], max_length=64)
 
 
 class ExponentialGaps(Input):

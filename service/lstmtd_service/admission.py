@@ -6,7 +6,7 @@ from lstmtd_model import curves
 from lstmtd_model.capacity import Ladder, resolve_search
 from lstmtd_model.condition import Condition
 from lstmtd_model.spec import Parent, Spec
-from lstmtd_model.sweep import LARGE, Point, count_conditions, expand
+from lstmtd_model.sweep import LARGE, Point, count_conditions, expand, inherit
 from lstmtd_model.validation import InputError
 from lstmtd_service.errors import NotFound
 from lstmtd_service.schemas import Estimate
@@ -74,7 +74,6 @@ def admit(spec: Spec, settings: Settings, database: Database) -> Plan:
 
 
 def _inherit(given: Spec, database: Database) -> tuple[Spec, Condition]:
-    """What the spec leaves unsaid about its networks is as in the parent."""
     source = given.start_from
     source = source if isinstance(source, Parent) else Parent(experiment=source or "")
     try:
@@ -86,18 +85,8 @@ def _inherit(given: Spec, database: Database) -> tuple[Spec, Condition]:
     except InputError as error:
         raise InputError("start_from.condition", error.problems[0][1]) from None
 
-    spec = given.model_copy(deep=True)
+    spec = inherit(given, parent)
     spec.start_from = Parent(experiment=source.experiment, condition=index)
-    for field in ("seed", "networks", "precision", "preset"):
-        if field not in given.model_fields_set:
-            setattr(spec, field, getattr(parent.spec, field))
-    spec.step_s = spec.step_s or parent.spec.step_s
-    own = given.model.model_dump(exclude_unset=True, exclude_none=True)
-    spec.model = parent.spec.model.model_copy(update=own)
-    if spec.task.trial_types and not spec.task.cues:
-        spec.task.cues = list(parent.design.cues)
-    if spec.networks > parent.spec.networks:
-        raise InputError("networks", f"the parent has only {parent.spec.networks}; ask for no more")
     return spec, parent
 
 
@@ -132,6 +121,7 @@ def _warn(condition: Condition) -> str | None:
         return (
             f"An interval of {condition.clock.seconds(longest):g} s is {longest} steps, more than "
             "the LSTM tends to learn. It does best near 10 steps: try step_s = "
-            f"{condition.clock.seconds(round(longest / 10)):g}."
+            f"{condition.clock.seconds(longest) / 10:.10g}, with any times that you type in whole "
+            "steps of that."
         )
     return None

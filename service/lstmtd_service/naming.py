@@ -12,6 +12,8 @@ def label_of(path: str, value: Any) -> str:
     name = path.rpartition(".")[2]
     if isinstance(value, list) and all(isinstance(item, dict) for item in value):
         return " / ".join(str(item.get("name")) for item in value)
+    if name == "then":  # a later phase of a chain
+        return f"then {value}"
     if name in ("paradigm", "kind"):
         return str(value)
     return f"{name} = {value:.4g}" if isinstance(value, float) else f"{name} = {value}"

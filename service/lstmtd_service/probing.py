@@ -53,10 +53,13 @@ def gather(connection: Connection, chosen: Chosen, which: str) -> tuple[dict[str
     if not len(records):
         raise Conflict("No network has trained yet; wait for the experiment, or resume it.")
     learned = checkpoint.learned(records, condition)
-    if which == "learned" and learned is not None:
-        records = records[learned]
+    if which == "learned":
+        records = records[~records["diverged"] if learned is None else learned]
         if not len(records):
-            raise Conflict('No network has learned. To use them anyway, send "networks": "all".')
+            raise Conflict(
+                f"{'Every network diverged' if learned is None else 'No network has learned'}. "
+                'To use them anyway, send "networks": "all".'
+            )
     description = {
         "experiment_id": experiment.id,
         "condition": number,
@@ -82,6 +85,8 @@ def run(
         cure = "ask for fewer or shorter trials, or fewer signals"
         settings.check("max_returned_values", size, "trials", "values", cure)
         description, weights = gather(connection, chosen, spec.networks)
+    if not chosen.condition.test:  # "learned" means nothing here
+        spec = spec.model_copy(update={"networks": "all"})
     description |= {
         "request": spec.model_dump(mode="json"),
         "time_s": (np.array(probe.steps) * chosen.condition.clock.step_s).round(9).tolist(),

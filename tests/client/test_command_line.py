@@ -41,6 +41,8 @@ BOMB = "a: &a [1,1,1,1,1,1,1,1,1]\n" + "".join(
         ("a.toml", None, "No such file"),
         ("a.toml", b"[task\n", "line 1"),
         ("a.toml", TOML.encode("cp1252"), "save it as UTF-8"),
+        ("a.yaml", b"task: {paradigm: delay}\nprobe: {trials: [lat]}", "did you mean 'late'"),
+        ("a.yaml", b"task: {paradigm: delay}\nthen: [{task: {}}]", "then[0].task: needs"),
         ("a.txt", b"", ".json, .toml or .yaml"),
         ("a.yaml", b"", "a spec is a table"),
         ("a.yaml", b"seed: 1\nseed: 2\n", "line 2: found duplicate key"),
@@ -142,3 +144,27 @@ def test_results_of_a_search_and_of_a_large_sweep(plain_lab, tmp_path):
         )
         assert figures == [tmp_path / f"{name}.png"]
         assert len(pd.read_csv(tmp_path / f"{name}.csv")) == (1 if name == "capacity" else 18)
+
+
+@pytest.mark.parametrize(
+    ("extra", "populations"),
+    [
+        ({"training": {"blocks": 0}}, 1),
+        ({"model": {"kind": "presence", "alpha_td": 100}}, 1),
+        (
+            {
+                "sweep": {"seed": [1, 2]},
+                "then": [{"task": {"paradigm": "delay"}, "sweep": {"seed": [1, 2]}}],
+            },
+            4,
+        ),
+    ],
+    ids=["untrained", "diverged", "swept twice"],
+)
+def test_every_population_is_written_however_odd(plain_lab, tmp_path, extra, populations):
+    from lstmtd.results import write_results
+
+    spec = {"task": {"paradigm": "delay"}, "networks": 2} | extra
+    chain = [[run.wait(progress=False) for run in phase] for phase in plain_lab.submit_chain(spec)]
+    write_results(chain, specs.load(spec).probe, tmp_path)
+    assert pd.read_csv(tmp_path / "probes.csv").condition.nunique(dropna=False) == populations

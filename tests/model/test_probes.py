@@ -64,3 +64,10 @@ def test_a_design_is_probed_with_its_own_types_and_any_compound():
     compound = {"name": "AB", "cues": [{"cue": cue, "off_s": 1} for cue in "AB"]}
     value = probed(made, trained(made).checkpoint, ["A+", "B+", compound])["value"]
     assert value[:, :, 9].mean(1) == pytest.approx([1, 0.5, 1.5], abs=0.05)
+
+
+def test_the_normal_trial_is_the_commonest_with_a_cue_and_a_reward():
+    types = [trial_type("free", "", 1.0, weight=9), trial_type("never", "A", 0.3, weight=0)]
+    types += [trial_type("rare", "A", 0.5), trial_type("usual", "A", 1.0, weight=3)]
+    trials = named_trials(condition(task=design(*types)))
+    assert trials["normal"] == trials["usual"]

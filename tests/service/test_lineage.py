@@ -78,3 +78,12 @@ def test_a_chain_follows_each_condition_and_is_refused_whole(lab):
     with pytest.raises(lstmtd.InvalidInput, match="parent has only 2"):
         lab.submit_chain(first | {"then": [SHIFT, SHIFT | {"networks": 3}]})
     assert len(list(lab.experiments())) == count
+
+
+def test_a_deleted_parent_stops_once_no_child_waits_for_it(lab):
+    parent = lab.submit(PARENT | {"training": {"blocks": 10**6}})
+    child = lab.submit(SHIFT | {"start_from": parent.id})
+    parent.delete()
+    child.cancel()
+    with pytest.raises(lstmtd.Conflict, match="parent was deleted"):
+        child.resume()

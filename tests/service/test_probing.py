@@ -75,3 +75,11 @@ def test_bad_probes_are_explained(http, delay, body, message):
     answer = http.post(f"experiments/{delay.id}/probes", json=body)
     assert answer.status_code == 422
     assert message in answer.json()["detail"]
+
+
+def test_diverged_baselines_are_left_out_by_default(lab):
+    run = train(
+        lab, {"task": {"paradigm": "delay"}, "model": {"kind": "presence", "alpha_td": 100}}
+    )
+    with pytest.raises(lstmtd.Conflict, match="Every network diverged"):
+        run.probe()

@@ -69,6 +69,13 @@ SAVED = {
     "title rows": (f"Mouse 12, left; 1.5 mW\nSubject,12\nRig,B,\n\n{LONG}", {}),
     "empty rows": (LONG.replace("\n", "\n,,\n\n"), {}),
     "capitals and spaces": (LONG.upper().replace(",", " , ").replace("TONE", "Tone", 1), {}),
+    "a stray full stop": (LONG.replace("tone", "tone.", 1), {}),
+    "rows for both edges": (
+        FRAME.rename(columns={"onset_s": "On", "offset_s": "Off"})
+        .melt("event", None, "state", "time_s")
+        .to_csv(index=False),
+        {},
+    ),
     "n/a": (LONG.replace("14.75", "n/a").replace("5.53", "NA"), {}),
     "Inf as the last offset": (LONG.replace("33.5", "Inf"), {}),
     "unsorted": ("\n".join([HEADER, *ROWS[::-1]]), {}),
@@ -151,6 +158,16 @@ NO_OUTCOMES = "onset\tduration\ttrial_type\n3.5\t6.5\t1\n23.5\t6.5\t2\n43.5\t6.5
             {"unit": "s"},
             "row 2: .* before",
         ),
+        (
+            WIDE.to_csv(index=False).replace("12.25", ""),
+            {"unit": "s"},
+            "row 3: 'tone_on' has no time",
+        ),
+        (
+            FRAME.assign(session=[1, 1, 1, 2, 2, 1, 2, 2]).to_csv(index=False),
+            {},
+            "several recordings",
+        ),
         (LONG, {"cue": ["toen"]}, "did you mean 'tone'"),
         (NO_OUTCOMES, {"filename": "a_events.tsv", "cue": ["1"]}, "no outcomes"),
         (NO_OUTCOMES, {"filename": "a_events.tsv", "cue": ["1"], "reward": ["2"]}, "no outcomes"),
@@ -207,3 +224,37 @@ def test_resampling_loses_no_burst(rate, decay_s):
         after = (times > 10.3) & (times < 15)
         exact = (1 - np.exp(-0.1 / 0.7)) * np.exp((10.2 - times[after]) / 0.7)
         np.testing.assert_allclose(regressor[after], exact, rtol=1e-3)
+
+
+def test_each_cue_keeps_its_own_interval():
+    short, long = np.arange(20) * 30.0, np.arange(10) * 30.0 + 10
+    cues = {
+        name: [(on, None) for on in onsets] for name, onsets in (("short", short), ("long", long))
+    }
+    events = Events(cues=cues, rewards=sorted([*(short + 1), *(long[1:] + 4)]), paradigm="delay")
+    stepped = Stepped.of(events, 0.1)
+    assert {item.trial.spans for item in stepped.trials} == {((0, 0, 11),), ((1, 0, 41),)}
+    omitted = stepped.trials[1].trial
+    assert (omitted.rewards, stepped.reward_due(omitted)) == ((), 40)
+
+
+def test_a_workbook_with_several_tables_asks_which():
+    with pd.ExcelWriter(file := io.BytesIO()) as writer:
+        WIDE.to_excel(writer, sheet_name="trials", index=False)
+        FRAME.to_excel(writer, sheet_name="events", index=False)
+    with pytest.raises(InputError, match="sheet: say which to read: 'trials', 'events'"):
+        read(file.getvalue(), "a.xlsx")
+    assert read(file.getvalue(), "a.xlsx", sheet="events").events == EXPECTED
+
+
+def test_trial_types_tell_cues_apart_once_their_onset_is_named():
+    table = WIDE.assign(trial_type=["plus", "plus", "minus", "plus"])
+    assert "'trial_type'" in read(table.to_csv(index=False), unit="s").notes[0]
+    options = {"unit": "s", "cue": ["plus", "minus"]}
+    for text in (
+        table.to_csv(index=False),
+        table.assign(start_time=WIDE.tone_on - 1).to_csv(index=False),
+    ):
+        with pytest.raises(InputError, match="time_column"):
+            read(text, **options)
+        assert read(text, time_column="tone_on", **options).events.cues["minus"] == [(20.75, 23.25)]

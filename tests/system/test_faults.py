@@ -112,6 +112,7 @@ def test_a_coordinator_paused_past_its_lease(either_rig, undisturbed):
 
 def test_a_paused_worker_is_replaced(either_rig, undisturbed):
     server = either_rig.serve(unit_timeout_s=3)
+    until(lambda: server.http.get("health").json()["workers"] == 2)
     run = server.lab.submit(SPEC)
     in_mid_flight(run)
     (paused := server.workers()[0]).suspend()

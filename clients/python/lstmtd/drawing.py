@@ -4,11 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lstmtd import specs
-from lstmtd.errors import as_invalid_input
 from lstmtd.probe import Probe, Trials
 from lstmtd.run import Run
 from lstmtd_model.spec import Parent
-from lstmtd_service.naming import model_apart
+from lstmtd_service.naming import label_of, model_apart
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,18 +47,9 @@ def overlay(experiments: Experiments, trials: Trials | None = None) -> "Figure":
 
 def timeline(spec: specs.Source) -> "Figure":
     """A spec's trial types, drawn without running anything. A sweep shows its first condition."""
-    from lstmtd_model.sweep import first_condition
     from lstmtd_service.figures.designs import draw_designs
 
-    conditions: list[Any] = []
-    for phase in specs.load(spec).phases:
-        if conditions:
-            phase.step_s = phase.step_s or conditions[-1].spec.step_s
-            if phase.task.trial_types:
-                phase.task.cues = phase.task.cues or list(conditions[-1].design.cues)
-        with as_invalid_input():
-            conditions.append(first_condition(phase))
-    return draw_designs(conditions)
+    return draw_designs(specs.first_conditions(specs.load(spec)))
 
 
 def populations(chain: list[list[Run]], *, every_phase: bool = False) -> list[Population]:
@@ -75,7 +65,10 @@ def populations(chain: list[list[Run]], *, every_phase: bool = False) -> list[Po
             )
             inherited, before = descents.get(key, ({}, 0))
             for condition in run.refresh().info.conditions:
-                values = inherited | condition.values
+                values = condition.values | inherited
+                for path in inherited.keys() & condition.values.keys():  # swept again
+                    then = label_of(path, condition.values[path])
+                    values[f"{run.id} {path}.then"] = then
                 spec = run.condition(condition.index).spec
                 descents[run.id, condition.index] = values, before + (spec.training.blocks or 0)
                 label = model_apart(values)
@@ -89,7 +82,7 @@ def probe_all(found: list[Population], **request: Any) -> dict[tuple[str, str], 
     for run, index, model, label, _ in found:
         (summary,) = (item for item in run.info.conditions if item.index == index)
         options: dict[str, Any] = request | {"condition": index, "store": False}
-        if summary.learned == 0:
+        if summary.learned == 0 or summary.diverged == summary.networks:
             options["networks"] = "all"
         probes[model, label] = run.probe(**options)
     return probes

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union
 
 from pydantic import BaseModel
 
+from lstmtd.errors import Error
 from lstmtd.run import Run
 from lstmtd.transport import Transport
 from lstmtd_service.recordings import schemas
@@ -70,7 +71,7 @@ class Recording:
         """A spec to edit and submit: the recording replayed, or the design that it shows."""
         spec = {"replay": self.info.replay_spec, "design": self.info.design_spec}[train_on]
         if not spec:
-            raise ValueError(" ".join(self.info.notes))
+            raise Error(" ".join(self.info.notes))
         return spec.model_dump(mode="json", exclude_defaults=True)
 
     def predict(

@@ -5,7 +5,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lstmtd.errors import as_invalid_input
 from lstmtd.transport import encode
@@ -13,6 +13,9 @@ from lstmtd_model.probe_spec import ProbeSpec
 from lstmtd_model.spec import Spec
 from lstmtd_model.validation import InputError, parse
 from lstmtd_service.documents import check_size, read_json
+
+if TYPE_CHECKING:
+    from lstmtd_model.condition import Condition
 
 Source = Spec | Mapping[str, Any] | str | os.PathLike[str]
 _MOST_BYTES, _MOST_NESTING = 1_000_000, 20
@@ -82,3 +85,22 @@ def _read_yaml(data: bytes) -> Any:
     except YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         raise ValueError(f"line {mark.line + 1}: {problem}" if mark else problem) from None
+
+
+def first_conditions(chain: Chain) -> "list[Condition]":
+    """Each phase's first condition, resolved here as the server would resolve it."""
+    from lstmtd_model.sweep import first_condition, inherit
+
+    conditions: list[Condition] = []
+    with as_invalid_input():
+        for index, phase in enumerate(chain.phases):
+            try:
+                conditions.append(
+                    first_condition(inherit(phase, conditions[-1]) if index else phase)
+                )
+            except InputError as error:
+                field, message = error.problems[0]
+                raise InputError(
+                    f"then[{index - 1}].{field}" if index else field, message
+                ) from None
+    return conditions

@@ -176,7 +176,7 @@ def resume_experiment(id: Id, service: Service, caller: Who) -> Experiment:
 
 @router.delete("/experiments/{id}", status_code=204)
 def delete_experiment(id: Id, service: Service, caller: Who) -> None:
-    """Delete it with its networks and probes. Experiments that start from it are not harmed."""
+    """Delete it with its networks, probes and predictions. Its children are not harmed."""
     with service.database.write() as connection:
         caller.must_own(row := experiments.find(connection, id, lock=True))
         lifecycle.delete(connection, row)

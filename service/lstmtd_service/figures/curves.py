@@ -16,7 +16,7 @@ _TITLES = {
 @styled
 def draw_curves(table: pd.DataFrame) -> Figure:
     """Means over networks, with a row for each model. Dotted lines part the phases of a chain."""
-    models = list(table["model"].unique())
+    models = list(table["model"].unique()) or ["lstm"]
     measures = [name for name in _TITLES if table[name].notna().any()] or list(_TITLES)
     measures = measures[:2] if len(models) > 1 else measures
     phases = sorted(set(table["phase_start"]) - {0})
@@ -25,7 +25,7 @@ def draw_curves(table: pd.DataFrame) -> Figure:
         len(models), len(measures), height=1.8 if len(models) > 1 else 2.8, sharex=True
     )
     for row, model in zip(axes, models, strict=True):
-        row[0].set_ylabel(MODELS[model])
+        row[0].set_ylabel(MODELS[model] if len(table) else "")
         for ax, measure in zip(row, measures, strict=True):
             ax.axhline(0, color=FAINT, lw=0.8)
             for label, line in table[table["model"] == model].groupby("label", sort=False):
@@ -35,7 +35,9 @@ def draw_curves(table: pd.DataFrame) -> Figure:
             # A few diverging networks can carry a mean far from any reward's size.
             low, high = ax.get_ylim()
             ax.set_ylim(max(low, -2), min(high, 3))
-            if not phases:
+            if not table.loc[table["model"] == model, measure].notna().any():
+                ax.text(0.5, 0.7, "No values", ha="center", transform=ax.transAxes)
+            elif not phases:
                 ax.set_xscale("log")
                 ax.xaxis.set_major_formatter("{x:g}")
                 ax.xaxis.set_minor_formatter("")

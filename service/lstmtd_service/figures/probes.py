@@ -102,7 +102,7 @@ def _draw_stimuli(ax: Any, stimuli: Mapping[str, xr.Dataset], trial: str, colour
                 edges = np.flatnonzero(np.diff(one.cs.sel(cue=cue), prepend=0, append=0))
                 spans = [(float(data.time[a]), (b - a) * step) for a, b in edges.reshape(-1, 2)]
                 ax.broken_barh(spans, (level - 0.35, 0.7), color=colour_of[label], lw=0)
-                rewards = one.time[one.us > 0]
+                rewards = one.time[(one.us > 0) & (cue == data.cue.values[0])]
                 ax.plot(rewards, [level] * len(rewards), "v", color=INK, mec="white", ms=8)
             names.append(cue if data.sizes["cue"] > 1 else "")
     ax.set_yticks(-np.arange(len(names)), names, fontsize=9)
@@ -115,9 +115,7 @@ def _caption(probes: Probes, width: float) -> str:
     counts = []
     for (model, label), data in probes.items():
         if model in ("lstm", ""):
-            chosen = (
-                "learned" if data.attrs.get("networks") == "learned" else "in all, learned or not"
-            )
+            chosen = "learned" if data.attrs.get("networks") == "learned" else "unselected"
             counts.append(f"{label + ': ' if label else ''}{data.sizes['network']} {chosen}")
     text = "Bars are cues and ▼ is reward. Lines are medians over networks, and bands quartiles. "
     return textwrap.fill(text + (f"LSTMs: {'; '.join(counts)}." if counts else ""), int(width * 15))

@@ -21,7 +21,14 @@ GPU_RESOURCE = f"{RESOURCE}-gpu"
 
 def configure_dask(settings: Settings) -> None:
     import dask.config
+    import distributed  # noqa: F401
 
+    # Importing it sets up logs of its own, which are not JSON.
+    for name in list(logging.root.manager.loggerDict):
+        if name.startswith(("distributed", "tornado")):
+            logger = logging.getLogger(name)
+            logger.handlers, logger.propagate = [], True
+            logger.setLevel(logging.WARNING)
     dask.config.set(
         {
             # Dask's HTTP routes take no credential, even under TLS.

@@ -38,7 +38,9 @@ def replay_spec(stepped: Stepped, name: str, notes: list[str]) -> Spec:
         return _spec(stepped, f"{name[:180]}, replayed", trial_types=types, sequence=sequence)
     except InputError as error:
         raise InputError(
-            "file", f"its events do not make trials that can be replayed ({error})"
+            "file",
+            f"its events do not make trials that can be replayed ({error}); "
+            "log each reward as one event, not as a train of pulses",
         ) from None
 
 

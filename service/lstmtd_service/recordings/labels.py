@@ -1,6 +1,7 @@
 """The events in a table, by label: each value of a label column, and each column of times."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,11 +21,19 @@ _TIMES = ("onset", "time", "timestamp", "timestamps", "t", "start", "event time"
 _LABELS = ("event", "trial type", "label", "name", "event type", "event name", "type", "code")
 _ENDS = {"offset", "off", "end", "stop"}
 _FILLERS = {"onset", "on", "start", "time", "times", "timestamp", "t"}
+_EDGES = dict.fromkeys(("on", "onset", "start", "high", "rising", "1"), True)
+_EDGES |= dict.fromkeys(("off", "offset", "stop", "end", "low", "falling", "0"), False)
+_SESSIONS = {"session", "subject", "mouse", "rat", "animal", "day", "date", "run", "file", "box"}
 _MOST_LABELS = 1000
 
 
 def _words(header: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).lower())
+
+
+def _key(label: str) -> str:
+    """Labels that differ only as typing makes them differ are one label."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
 
 
 def _stem(header: str) -> list[str]:
@@ -39,6 +48,7 @@ class Occurrences:
     onset: str
     offset: str | None
     duration: str | None
+    end_label: str | None = None  # where ends have rows of their own
 
 
 class Labelled:
@@ -58,17 +68,22 @@ class Labelled:
             label = texts[0]
         if label and not self.time and layout.label_column:
             raise InputError("time_column", f"is needed too; {nearest('time', self.columns)}")
+        self.label, self.edge = label, None
         if label and self.time:
+            self.edge = next(filter(self._marks_edges, self.columns), None)
             self._add_labels(label, self.time)
+        self.texts = texts
         self.named = set(self.labels)  # as opposed to columns
         for name in self.columns:
-            if name not in (*texts, label) and not self.find(name):
-                filled = table.index[~table[name].str.lower().isin(tables.MISSING)]
-                self.labels[name] = Occurrences(filled, name, *self._ends(name))
+            if name not in (*texts, label, self.edge) and not self.find(name):
+                # A row with an offset has the event, so a missing onset there is reported.
+                offset, duration = self._ends(name)
+                cells = table[[name, offset] if offset else [name]]
+                filled = (~cells.map(str.lower).isin(tables.MISSING)).any(axis="columns")
+                self.labels[name] = Occurrences(table.index[filled], name, offset, duration)
 
     def find(self, wanted: str) -> str | None:
-        key = " ".join(wanted.casefold().split())
-        exact = [name for name in self.labels if " ".join(name.casefold().split()) == key]
+        exact = [name for name in self.labels if _key(name) == _key(wanted)]
         # "cue" also finds the column "cue_onset_ms", if no other would do as well.
         alike = [
             name
@@ -79,11 +94,15 @@ class Labelled:
 
     def events(self) -> dict[str, Occurrences]:
         """The labels that could be events: not a long table's own columns, nor any's offsets."""
-        ends = {end for item in self.labels.values() for end in (item.offset, item.duration)}
+        ends = {
+            end
+            for item in self.labels.values()
+            for end in (item.offset, item.duration, item.end_label)
+        }
         return {
             name: item
             for name, item in self.labels.items()
-            if name in self.named or (name not in ends and not (self.named and name == self.time))
+            if name not in ends and not (self.named and name == self.time)
         }
 
     def unit(self, column: str) -> Unit | None:
@@ -126,7 +145,7 @@ class Labelled:
                 Label(
                     name=str(name),
                     count=len(rows),
-                    has_offsets=bool(item.offset or item.duration),
+                    has_offsets=bool(item.offset or item.duration or item.end_label),
                     median_period=None if np.isnan(period) else round(period, 6),
                     follows=after,
                     median_lag=None if np.isnan(lag) else round(lag, 6),
@@ -154,14 +173,42 @@ class Labelled:
     def _add_labels(self, label: str, time: str) -> None:
         # A spreadsheet turns the code 1 into 1.0.
         values = self.table[label].str.replace(r"^(\d+)\.0+$", r"\1", regex=True)
-        values = values[~values.str.lower().isin(tables.MISSING) & (values != label)]
-        groups = values.groupby(values.str.casefold().str.split().str.join(" "), sort=False)
+        timed = ~self.table[time].str.lower().isin(tables.MISSING)
+        unlabelled = values.str.lower().isin(tables.MISSING)
+        values = values.mask(unlabelled, "(no label)")[(timed | ~unlabelled) & (values != label)]
+        keys = {value: _key(value) for value in values.unique()}
+        groups = values.groupby(values.map(keys), sort=False)
         if groups.ngroups > _MOST_LABELS:
             raise InputError(
                 "label_column", f"{label!r} has over {_MOST_LABELS:,} different labels"
             )
         for _, rows in groups:
-            self.labels[rows.iloc[0]] = Occurrences(rows.index, time, *self._ends(time))
+            name, begun = rows.iloc[0], rows.index
+            if self.edge:
+                begun = begun[self.table.loc[begun, self.edge].str.lower().map(_EDGES).ne(False)]
+            self.labels[name] = Occurrences(begun, time, *self._ends(time))
+            if len(ended := rows.index.difference(begun)):
+                self.labels[name].end_label = f"{name} (off)"
+                self.labels[f"{name} (off)"] = Occurrences(ended, time, None, None)
+
+    def _marks_edges(self, column: str) -> bool:
+        """Whether it says of each row that its event begins or ends. Digits alone might not."""
+        values = set(self.table[column].str.lower().unique()) - set(tables.MISSING)
+        named = values != {"0", "1"} or bool(
+            {"state", "edge", "level", "value"} & set(_words(column))
+        )
+        return column != self.label and named and {_EDGES.get(v) for v in values} == {True, False}
+
+    def sessions(self) -> list[str]:
+        """Columns that would tell recordings apart."""
+        return [
+            name
+            for name in self.columns
+            if _SESSIONS & set(_words(name)) and "time" not in _words(name)
+        ]
+
+    def is_time(self, column: str) -> bool:
+        return column not in self.texts and bool(_FILLERS & set(_words(column)))
 
     def _ends(self, onset: str) -> tuple[str | None, str | None]:
         """The offset and duration columns that go with an onset, as cue_off goes with cue_on."""

@@ -8,6 +8,7 @@ import pandas as pd
 from lstmtd_model.validation import InputError, nearest
 from lstmtd_service.recordings.labels import Labelled
 from lstmtd_service.recordings.schemas import Events, Mapping
+from lstmtd_service.recordings.tables import numbers
 
 
 class Mapped(NamedTuple):
@@ -19,6 +20,10 @@ class Mapped(NamedTuple):
 def map_events(table: Labelled, mapping: Mapping) -> Mapped:
     available = {name: len(item.rows) for name, item in table.events().items()}
     listing = ", ".join(f"{name!r} ({count})" for name, count in list(available.items())[:20])
+    for name in (*mapping.cue, *mapping.reward):
+        for column in table.columns if not table.find(name) else ():
+            if column.casefold().startswith(name.casefold()):
+                numbers(table.table, column)  # which names the row that kept it from being times
     if not any(map(table.find, mapping.reward)):
         wanted = f"none is called {mapping.reward[0]!r}" if mapping.reward else "none was named"
         raise InputError(
@@ -38,7 +43,21 @@ def map_events(table: Labelled, mapping: Mapping) -> Mapped:
     if len(set(used)) < len(used):
         raise InputError("cue", "a label is mapped twice; give each one role")
 
-    notes: list[str] = []
+    _refuse_several_sessions(table, cues[0])
+    if cues[0] in table.named and rewards[0] not in table.named and not mapping.time_column:
+        for name in available.keys() - used:
+            if name not in table.named and table.is_time(name):
+                raise InputError(
+                    "time_column", f"do cues begin at {table.time!r} or {name!r}? Say which"
+                )
+    read = {
+        table.label if cues[0] in table.named or rewards[0] in table.named else None,
+        table.edge,
+    }
+    unread = [
+        repr(name) for name in table.texts if name not in read and table.table[name].nunique() > 1
+    ]
+    notes = [f"These columns were not used: {', '.join(unread)}."] if unread else []
     paid = pd.concat([_onsets(table, name) for name in rewards])
     if paid.empty:
         raise InputError("reward", f"no outcomes were found: {rewards[0]!r} has no times")
@@ -62,7 +81,13 @@ def map_events(table: Labelled, mapping: Mapping) -> Mapped:
 def _find(table: Labelled, option: str, wanted: str) -> str:
     if name := table.find(wanted):
         return name
-    hint = nearest(wanted, list(table.labels)[:50])
+    if (
+        table.label
+        and not table.time
+        and (table.table[table.label].str.casefold() == wanted.casefold()).any()
+    ):
+        raise InputError("time_column", f"is needed to say when each {wanted!r} begins")
+    hint = nearest(wanted, list(table.events())[:50])
     raise InputError(option, f"the table has no label or column {wanted!r}; {hint}")
 
 
@@ -84,7 +109,9 @@ def _offsets(
     table: Labelled, name: str, onsets: "pd.Series[Any]", end_label: str | None
 ) -> "pd.Series[Any]":
     item = table.labels[name]
-    if end_label:  # each cue takes the first end that comes before its next onset
+    if (
+        end_label := end_label or item.end_label
+    ):  # each cue takes the first end that comes before its next onset
         ends = np.append(_onsets(table, end_label).to_numpy(), np.inf)
         following = ends[np.searchsorted(ends, onsets, side="right")]
         in_time = np.isfinite(following) & (following <= onsets.shift(-1, fill_value=np.inf))
@@ -119,6 +146,19 @@ def _complete(
             "0.2 s) or extended (after two intervals), or give the cue's duration",
         )
     return logged
+
+
+def _refuse_several_sessions(table: Labelled, cue: str) -> None:
+    item = table.labels[cue]
+    for column in table.sessions():
+        times = table.seconds(item.onset, item.rows).groupby(table.table.loc[item.rows, column])
+        spans = times.agg(["min", "max"]).sort_values("min")
+        if (spans["min"] <= spans["max"].shift()).any():
+            raise InputError(
+                "file",
+                f"its {column!r} column shows several recordings whose clocks overlap; "
+                "save each as a file of its own",
+            )
 
 
 def _refuse_relative_times(onsets: "pd.Series[Any]", paid: "pd.Series[Any]", name: str) -> None:

@@ -100,9 +100,7 @@ def _as_trained(cs: Array, cues: list[str], condition: Condition) -> Array:
 
 def _trials(stepped: Stepped, dopamine: Array) -> dict[str, Any]:
     trials = stepped.trials
-    due = [
-        t.start + (t.trial.rewards[0][0] if t.trial.rewards else stepped.interval) for t in trials
-    ]
+    due = [t.start + stepped.reward_due(t.trial) for t in trials]
     at_cue = [dopamine[t.start] if t.trial.spans else np.nan for t in trials]
     return {
         "trial_type": [stepped.name(t.trial) for t in trials],

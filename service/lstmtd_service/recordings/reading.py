@@ -16,11 +16,11 @@ from lstmtd_service.settings import Settings
 
 
 def inspect(data: bytes, layout: Layout, settings: Settings) -> Inspection:
-    return Labelled(read_table(data, layout.filename, settings), layout).inspect()
+    return Labelled(read_table(data, layout, settings), layout).inspect()
 
 
 def read(data: bytes, mapping: Mapping, owner: str, settings: Settings) -> Recording:
-    table = Labelled(read_table(data, mapping.filename, settings), mapping)
+    table = Labelled(read_table(data, mapping, settings), mapping)
     events, left_out, notes = map_events(table, mapping)
     interval_s, name = median_interval(events), PurePath(mapping.filename).name
     step_s = mapping.step_s or default_step(interval_s)
@@ -30,6 +30,8 @@ def read(data: bytes, mapping: Mapping, owner: str, settings: Settings) -> Recor
         f"The step is {step_s:g} s, so the median interval of {interval_s:g} s is "
         f"{stepped.interval} steps{advice}."
     )
+    if uncued := sum(not item.trial.spans for item in stepped.trials):
+        notes.append(f"{uncued} rewards came long after any cue, and are trials of their own.")
     replay, design = (
         infer(stepped, name, notes) for infer in (inference.replay_spec, inference.design_spec)
     )
@@ -50,7 +52,7 @@ def read(data: bytes, mapping: Mapping, owner: str, settings: Settings) -> Recor
 
 def read_signal(data: bytes, layout: Layout, settings: Settings) -> tuple[Array, Array]:
     """A recorded signal's times in seconds, in order, and its values."""
-    table = read_table(data, layout.filename, settings)
+    table = read_table(data, layout, settings)
     labelled = Labelled(table, layout)
     others = [name for name in labelled.columns if name != labelled.time]
     if not labelled.time or len(others) != 1:

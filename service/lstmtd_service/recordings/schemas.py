@@ -18,6 +18,8 @@ class Layout(Input):
 
     filename: Text = "events.csv"
     """Its ending gives the format: .csv, .tsv, .txt, .xlsx or .nwb."""
+    sheet: Text | None = None
+    """Of a workbook that has several tables."""
     time_column: Text | None = None
     """Default: the one with a name such as `onset`, `time` or `timestamp`."""
     label_column: Text | None = None

@@ -18,7 +18,7 @@ from lstmtd_model.validation import InputError
 from lstmtd_service.recordings.schemas import Events
 
 MOST_STEPS = 5_000_000
-_OWN_REWARD = 3  # a reward over this many median intervals after a cue is not that cue's
+_OWN_REWARD = 3  # a reward over this many of a cue's median intervals after it is not its own
 
 
 class Placed(NamedTuple):
@@ -28,16 +28,18 @@ class Placed(NamedTuple):
     reward_s: float  # NaN if there was none
 
 
-def median_interval(events: Events) -> float:
-    """From a cue's onset to the first reward that follows it before another cue does."""
+def _lags(events: Events) -> dict[float, float]:
+    """By cue onset: the time to the first reward, if that comes before another cue does."""
     onsets = np.unique([on for spans in events.cues.values() for on, _ in spans])
     rewards = np.array(events.rewards)
-    latest = np.searchsorted(onsets, rewards) - 1
-    cued, first = np.unique(latest, return_index=True)
-    lags = (rewards[first] - onsets[cued])[cued >= 0]
-    if not len(lags):
+    cued, first = np.unique(np.searchsorted(onsets, rewards) - 1, return_index=True)
+    return {onsets[k]: rewards[r] - onsets[k] for k, r in zip(cued, first, strict=True) if k >= 0}
+
+
+def median_interval(events: Events) -> float:
+    if not (lags := _lags(events)):
         raise InputError("reward", "no reward follows a cue; are the two labels swapped?")
-    return round(float(np.median(lags)), 6)
+    return round(float(np.median(list(lags.values()))), 6)
 
 
 def default_step(interval_s: float) -> float:
@@ -52,6 +54,7 @@ class Stepped:
     trials: list[Placed]
     gap: int  # the median, which also opens and closes the recording
     interval: int
+    usual: list[int]  # each cue's own interval
     anchors: tuple[list[int], list[float]]  # steps whose true times are known
 
     @classmethod
@@ -72,12 +75,16 @@ class Stepped:
         def steps(later: float, earlier: float) -> int:
             return clock.nearest(round(later - earlier, 6))
 
-        onsets = np.array([on for on, _, _ in cues])
+        onsets, lags = np.array([on for on, _, _ in cues]), _lags(events)
+        usual_s = [
+            float(np.median([lags[on] for on, _ in spans if on in lags] or [interval_s]))
+            for spans in events.cues.values()
+        ]
         rewards: list[tuple[int, float, float | None]] = []  # step, time, its cue's onset
         lag_of: dict[float, int] = {}
         latest = np.searchsorted(onsets, events.rewards, side="right") - 1
         for time, index in zip(events.rewards, latest, strict=True):
-            own = index >= 0 and time - onsets[index] <= _OWN_REWARD * interval_s
+            own = index >= 0 and time - onsets[index] <= _OWN_REWARD * usual_s[cues[index][1]]
             onset = float(onsets[index]) if own else None
             base = time if onset is None else onset
             step = steps(base, origin) + steps(time, base)
@@ -87,10 +94,7 @@ class Stepped:
                 lag_of.setdefault(onset, step - steps(onset, origin))
 
         interval = max(1, clock.nearest(interval_s))
-        usual = [
-            int(np.median([lag_of[on] for on, _ in spans if on in lag_of] or [interval]))
-            for spans in events.cues.values()
-        ]
+        usual = [max(1, clock.nearest(seconds)) for seconds in usual_s]
         items: list[Any] = []  # first step, end, time, cue or None, steps on
         for on, cue, off in cues:
             lag = lag_of.get(on, usual[cue])
@@ -114,11 +118,11 @@ class Stepped:
                 anchors[0].append(step + shift)
                 anchors[1].append(time)
         trials = [item._replace(start=item.start + shift) for item in trials]
-        return cls(clock, list(events.cues), trials, gap, interval, anchors)
+        return cls(clock, list(events.cues), trials, gap, interval, usual, anchors)
 
     @property
     def steps(self) -> int:
-        return self.trials[-1].start + self.trials[-1].trial.length + self.gap + self.interval
+        return self.trials[-1].start + self.trials[-1].trial.length + self.gap + max(self.usual)
 
     def times(self) -> Array:
         """When each step begins. Steps stretch a little, to meet every event at its true time."""
@@ -136,9 +140,14 @@ class Stepped:
             item.trial.draw(cs, us, item.start)
         return cs, us
 
+    def reward_due(self, trial: Trial) -> int:
+        """The step of its first reward, or on which its last cue usually brings one."""
+        cue, on, _ = trial.spans[-1] if trial.spans else (0, 0, 0)
+        return trial.rewards[0][0] if trial.rewards else on + self.usual[cue]
+
     def name(self, trial: Trial) -> str:
         present = sorted({cue for cue, _, _ in trial.spans})
-        cues = " and ".join(self.cues[cue][:20] for cue in present) or "no cue"
+        cues = " and ".join(self.cues[cue][: 140 // len(present)] for cue in present) or "no cue"
         return f"{cues}, {'rewarded' if trial.rewards else 'unrewarded'}"
 
 

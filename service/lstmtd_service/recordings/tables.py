@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from lstmtd_model.validation import InputError
+from lstmtd_service.recordings.schemas import Layout
 from lstmtd_service.settings import Settings
 
 MISSING = ("", "n/a", "na", "nan", "none", "null", "-", "#n/a", "inf", "+inf", "infinity")
@@ -19,9 +20,9 @@ NUMBER = r"[-+]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _MOST_COLUMNS, _MOST_CELLS_A_ROW, _MOST_TITLE_ROWS = 500, 20, 200
 
 
-def read_table(data: bytes, filename: str, settings: Settings) -> pd.DataFrame:
+def read_table(data: bytes, layout: Layout, settings: Settings) -> pd.DataFrame:
     """`attrs["separator"]` is the one that the file uses, if it is text."""
-    suffix = PurePath(filename).suffix.lower()
+    suffix = PurePath(layout.filename).suffix.lower()
     readers = {".xlsx": _sheets, ".nwb": _trials} | dict.fromkeys((".csv", ".tsv", ".txt"), _texts)
     if suffix not in readers:
         raise InputError("filename", f"must end in one of {', '.join(readers)}, to give the format")
@@ -37,7 +38,16 @@ def read_table(data: bytes, filename: str, settings: Settings) -> pd.DataFrame:
         cause = " ".join(str(error).split())[:200]
         raise InputError("file", f"cannot be read as {suffix}: {cause}") from None
     if not tables:
-        raise InputError("file", "has no table: a header row, then rows with times, in 2+ columns")
+        raise InputError(
+            "file",
+            "has no table. It needs a header row and two or more columns, with times as plain "
+            "numbers, not as 01:23 or 1.5 s",
+        )
+    if sheets := [table.attrs["sheet"] for table in tables if "sheet" in table.attrs]:
+        if layout.sheet in sheets:
+            return tables[sheets.index(layout.sheet)]
+        if layout.sheet or len(sheets) > 1:
+            raise InputError("sheet", f"say which to read: {', '.join(map(repr, sheets[:30]))}")
     # Read with the right separator, more of a file's cells are numbers.
     return max(tables, key=lambda table: table.head(50).stack().str.fullmatch(NUMBER).sum())
 
@@ -95,7 +105,9 @@ def _sheets(data: bytes, settings: Settings) -> Iterator[pd.DataFrame]:
         for row in sheet.iter_rows(values_only=True):
             rows.append(["" if cell is None else str(cell) for cell in row])
             _check_size(len(rows), width := max(width, len(row)), settings)
-        yield pd.DataFrame([row + [""] * (width - len(row)) for row in rows], dtype=str)
+        cells = pd.DataFrame([row + [""] * (width - len(row)) for row in rows], dtype=str)
+        cells.attrs["sheet"] = sheet.title
+        yield cells
 
 
 def _trials(data: bytes, settings: Settings) -> Iterator[pd.DataFrame]:

@@ -127,6 +127,7 @@ def end(connection: Connection, row: Any, status: Status, error: str | None = No
         data = {"id": row.id, "status": status, "error": error, "owner": row.owner}
         data |= {"name": spec.get("name"), "tags": spec.get("tags", {})}
         webhooks.notify(connection, json.dumps({"type": f"experiment.{status}", "data": data}))
+        _release_parent(connection, row)
 
 
 def resume(connection: Connection, row: Any, most_queued: int) -> None:
@@ -216,8 +217,14 @@ def _waiting_for(connection: Connection, parent_id: str) -> Any:
 
 def _remove(connection: Connection, row: Any) -> None:
     connection.execute(experiments.delete().where(experiments.c.id == row.id))
-    # A deleted parent that trained on for this child alone can now go too.
-    hidden = sa.select(experiments).where(experiments.c.id == row.waits_for, experiments.c.hidden)
+    _release_parent(connection, row)
+
+
+def _release_parent(connection: Connection, row: Any) -> None:
+    """A deleted parent that trained on for this child alone can now go too."""
+    hidden = sa.select(experiments).where(
+        experiments.c.id == row.waits_for, experiments.c.hidden, experiments.c.status.in_(ACTIVE)
+    )
     if parent := connection.execute(hidden).first():
         delete(connection, parent)
 

@@ -43,7 +43,7 @@ export async function experimentView(signal, id) {
   const act = (name) => reporting(error, () => send(`${path}/${name}`, { method: "POST" }).then(() => void follow()));
   const [cancel, resume] = [button("Cancel", act("cancel")), button("Resume", act("resume"))];
   const remove = reporting(error, async () => {
-    if (!confirm("Delete this experiment, with its networks and probes?")) return;
+    if (!confirm("Delete this experiment, with its networks, probes and predictions?")) return;
     await send(path, { method: "DELETE" });
     location.hash = "#/experiments";
   });

@@ -1,5 +1,6 @@
 """The `lstmtd` command. Commands import what they need when they run, so that --help is quick."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -40,6 +41,8 @@ def _root(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="lstmtd")
     except (Error, InputError, ServiceError, OSError) as error:

@@ -139,7 +139,7 @@ def resume(experiment: ExperimentId) -> None:
 
 @app.command()
 def delete(experiment: ExperimentId) -> None:
-    """Delete an experiment, with its networks and probes."""
+    """Delete an experiment, with its networks, probes and predictions."""
     with open_lab() as lab:
         lab.experiment(experiment).delete()
     print(experiment, "deleted")

@@ -23,6 +23,7 @@ TableFile = Annotated[
 ]
 Unit = Annotated[str | None, typer.Option(help="s or ms, where the file does not say.")]
 TimeColumn = Annotated[str | None, typer.Option(help="If its name is an unusual one.")]
+Sheet = Annotated[str | None, typer.Option(help="Of a workbook that has several tables.")]
 LabelColumn = Annotated[str | None, typer.Option(help="If its name is an unusual one.")]
 
 
@@ -32,10 +33,13 @@ def inspect(
     unit: Unit = None,
     time_column: TimeColumn = None,
     label_column: LabelColumn = None,
+    sheet: Sheet = None,
 ) -> None:
     """Show an event table's labels, counts, intervals and likely unit."""
     with open_lab() as lab, _as_options():
-        found = lab.inspect(file, unit=unit, time_column=time_column, label_column=label_column)
+        found = lab.inspect(
+            file, unit=unit, time_column=time_column, label_column=label_column, sheet=sheet
+        )
     print_table([label.model_dump() for label in found.labels])
     guess = f"not stated, likely {found.likely_unit or 's'}; give it with --unit"
     print(f"{found.rows:,} rows. Unit: {found.unit or guess}.")
@@ -55,6 +59,7 @@ def predict(
     unit: Unit = None,
     time_column: TimeColumn = None,
     label_column: LabelColumn = None,
+    sheet: Sheet = None,
     cue_offset: Annotated[list[str] | None, typer.Option(help="What ends each cue.")] = None,
     cue_duration_s: Annotated[float | None, typer.Option(help="Or how long cues last.")] = None,
     step_s: Annotated[float | None, typer.Option(help="Default: a tenth of the interval.")] = None,
@@ -95,7 +100,7 @@ def predict(
             recording = lab.upload_recording(
                 file, cue=cue or (), reward=reward or (), paradigm=paradigm, unit=unit,
                 time_column=time_column, label_column=label_column, cue_offset=cue_offset,
-                cue_duration_s=cue_duration_s, step_s=step_s,
+                cue_duration_s=cue_duration_s, step_s=step_s, sheet=sheet,
             )  # fmt: skip
         _describe(recording, folder)
         if experiment:
@@ -166,6 +171,8 @@ def _write(
         if prediction.fit:
             fits.append({"model": name, **dict(prediction.fit)})
     if not written:
+        if (folder / "prediction.csv").exists():
+            print(f"The prediction in {folder} is from an earlier run.")
         raise InputError(
             "",
             "no network learned, so there is no prediction. Try --design, another --step-s, or "

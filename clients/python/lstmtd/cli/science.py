@@ -15,6 +15,7 @@ from lstmtd.cli.session import (
     print_outcome,
     print_table,
 )
+from lstmtd_model.spec import Parent
 from lstmtd_model.validation import InputError
 
 app = typer.Typer()
@@ -32,6 +33,10 @@ def run(
     Ctrl-C cancels. The same command then goes on from there, and never trains the same spec twice.
     """
     loaded, folder = specs.load(spec), out or Path("results") / spec.stem
+    if not loaded.phases[0].start_from:  # a mistake in a late phase should not wait for training
+        from lstmtd_model.probes import Probe
+
+        Probe.of(loaded.probe, specs.first_conditions(loaded)[-1])
     runs: list[lstmtd.Run] = []
     with open_lab() as lab, cancelled_by_ctrl_c(runs):
         for warning in lab.estimate(loaded.phases[0]).warnings:
@@ -44,7 +49,13 @@ def run(
 
         for item in runs:
             trained = " was trained before" if item.status == "succeeded" else ""
-            print(f"Experiment {item.id}{trained}")
+            source = item.spec.start_from
+            after = (
+                f", after condition {source.condition} of {source.experiment},"
+                if isinstance(source, Parent)
+                else ""
+            )
+            print(f"Experiment {item.id}{after}{trained}".rstrip(","))
             print_outcome(item.wait())
         figures = write_results(chain, loaded.probe, folder)
     print(f"Wrote {''.join(f'{path}, ' for path in figures)}with the data as CSV in {folder}")
