@@ -52,6 +52,7 @@ def probes():
     with scratch_rig() as rig:
         server = rig.serve(cache_dir=rig.folder / "cache")
         http = server.http
+        http.headers["Accept-Encoding"] = "identity"
         health = best_of(200, lambda: http.get("health"))
         for networks, signals in (30, ["dopamine"]), (30, None), (10_000, ["dopamine"]):
             spec = DELAY | {"networks": networks, "training": {"blocks": 10}}

@@ -95,12 +95,14 @@ class Condition:
 
     @cached_property
     def test_steps(self) -> int:
-        """A block, lengthened if need be to hold 30 rewarded trials whatever the gaps."""
+        """A block, lengthened if need be to hold 30 rewarded trials, with six SDs to spare."""
         if not self.test:
             return 0
         if self.design.sequence:
             return self.block_steps
-        needed = TEST_TRIALS * self.design.longest_cycle / self.design.rewarded_share
+        design, trials = self.design, TEST_TRIALS / self.design.rewarded_share
+        ample = trials * design.mean_cycle + 6 * math.sqrt(trials * design.cycle_variance)
+        needed = min(ample, trials * design.longest_cycle)
         return max(self.block_steps, math.ceil(min(needed, MOST_TEST_STEPS)))
 
     @property

@@ -68,6 +68,14 @@ class Design:
         return self.mean_gap + math.fsum(trial.length * p for trial, p in self._weighted)
 
     @cached_property
+    def cycle_variance(self) -> float:
+        gaps = enumerate(self.gap_probabilities, self.shortest_gap)
+        length = self.mean_cycle - self.mean_gap
+        deviations = [(gap - self.mean_gap, p) for gap, p in gaps]
+        deviations += [(trial.length - length, p) for trial, p in self._weighted]
+        return math.fsum(p * d * d for d, p in deviations)
+
+    @cached_property
     def longest_cycle(self) -> int:
         longest_gap = self.shortest_gap + len(self.gap_probabilities) - 1
         return longest_gap + max(trial.length for trial in self.trials)

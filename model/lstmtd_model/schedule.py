@@ -176,7 +176,9 @@ def write_lane(
             if row >= 0:
                 for step in range(start, min(now + events[event, 2], steps)):
                     flags[np.uint64(step), np.uint64(row), np.uint64(lane)] = 1
-            elif -row <= amounts.shape[1] and start < steps:
+            elif -row > amounts.shape[1]:  # ideal predictions come last, and are seldom wanted
+                break
+            elif start < steps:
                 amounts[start, -row - 1, lane] = sizes[event]
         marked = now + trials[trial, 2] - 1 if mark_ends else now
         if marked < steps:

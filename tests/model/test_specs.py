@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from lstmtd_model.spec import Spec
 from lstmtd_model.sweep import SWEEPABLE, expand
 from lstmtd_model.validation import InputError, parse
-from model_rigs import condition
+from model_rigs import condition, drawn
 
 
 @pytest.mark.parametrize(("seconds", "steps"), [(0.3, 3), (0.7, 7), (1.2, 12)])
@@ -49,7 +49,9 @@ def test_derived_times_round_halves_up():
 
 def test_blocks_and_tests_grow_with_long_gaps():
     made = condition("delay", task={"iti_s": [60, 120]})
-    assert (made.block_steps, made.test_steps) == (10 * 911, 30 * 1211)
+    assert made.block_steps == 10 * 911
+    test = condition("delay", task={"iti_s": [60, 120]}, training={"block_s": made.test_steps / 10})
+    assert 30 <= drawn(test, 500)[3].sum(axis=0).min() <= 35
 
 
 def test_defaults_that_differ_between_conditions_stay_open():

@@ -12,6 +12,8 @@ from lstmtd_model.kernel.program import Program
 
 Engine = Literal["vector", "numpy", "cuda"]
 
+_TRANSPOSED_AT_A_TIME = 1024  # steps, which stay in the cache
+
 # Writes one block's flags and amounts, [step, row, lane], for a slice of the population.
 Stimuli = Callable[[int, slice, Array, Array], None]
 
@@ -58,8 +60,10 @@ def play(
             stimuli(block, networks, pack.flags, pack.amounts)
             pack.run()
             history[block, :, networks] = pack.state[:kept, :used]
-        if program.record:
-            signals[networks] = pack.signals[record_from:, :, :used].transpose(2, 0, 1)
+        recorded = pack.signals[record_from:, :, :used].transpose(2, 0, 1)
+        for start in range(0, recorded.shape[1] if program.record else 0, _TRANSPOSED_AT_A_TIME):
+            some = slice(start, start + _TRANSPOSED_AT_A_TIME)
+            signals[networks, some] = recorded[:, some]
 
     return Played(
         history[:, : program.rate_rows.start].transpose(0, 2, 1),

@@ -18,6 +18,7 @@ from lstmtd_service.recordings.stepping import Stepped
 from lstmtd_service.settings import Settings
 from lstmtd_service.store.database import Database
 
+_STEPS_AT_A_TIME = 4096  # which stay in the cache
 _STEPS_PER_VALUE = 5  # only medians and quartiles are returned
 
 
@@ -44,8 +45,13 @@ def predict(
     ).signals  # fmt: skip
     steps = np.empty(stepped.steps, [(name, float) for name in Steps.model_fields])
     steps["time_s"], steps["cs"], steps["us"] = stepped.times(), cs.max(axis=1), us
-    steps["dopamine_q25"], steps["dopamine"], steps["dopamine_q75"] = quartiles(signals["dopamine"])
-    steps["value"] = quartiles(signals["value"])[1]
+    for start in range(0, stepped.steps, _STEPS_AT_A_TIME):
+        part, some = (
+            steps[start : start + _STEPS_AT_A_TIME],
+            signals[:, start : start + _STEPS_AT_A_TIME],
+        )
+        part["dopamine_q25"], part["dopamine"], part["dopamine_q75"] = quartiles(some["dopamine"])
+        part["value"] = quartiles(some["value"])[1]
 
     description |= {
         "recording_id": recording.id,
