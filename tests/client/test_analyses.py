@@ -7,6 +7,7 @@ import xarray as xr
 from lstmtd import analyses, paper
 from lstmtd.paper import findings
 from lstmtd.paper.report import write_report
+from rigs import ROOT
 
 T = np.arange(-5, 31) / 10
 CLIMB = T.clip(0, 0.9)
@@ -113,10 +114,9 @@ def test_claims_two_to_four_on_a_small_population(plain_lab, tmp_path):
 
 @pytest.mark.system
 def test_the_whole_report(rig):
+    rig.serve()
     rig.output("reproduce", "--out", "report")
     claims = json.loads((rig.folder / "report/results.json").read_text())["claims"]
-    from rigs import ROOT
-
     rows = (ROOT / "docs/reproduction.md").read_text().splitlines()
     assert [claim["claim"] for claim in claims] == list(range(1, 9))
     for claim in claims:

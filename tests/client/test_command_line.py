@@ -4,7 +4,9 @@ import signal
 import pandas as pd
 import pytest
 
+import lstmtd
 from lstmtd import specs
+from lstmtd.results import write_results
 from rigs import ROOT, fingerprint, train, until
 
 TOML = 'name = "Ünï"\n[task]\nparadigm = "delay"\n[model]\nalpha_lstm = 1e-2\n'
@@ -126,16 +128,12 @@ def test_each_gallery_example_runs_all_four_models(rig, plain_server, path):
 
 
 def test_a_timeline_shows_each_trial_type_and_reward_time():
-    import lstmtd
-
     (ax,) = lstmtd.timeline({"task": {"paradigm": "trace", "interval_s": 2}}).axes
     assert [bar.get_x() for bar in ax.patches] == [2]
     assert ax.collections[0].get_paths()[0].get_extents().intervalx.tolist() == [0, 0.2]
 
 
 def test_results_of_a_search_and_of_a_large_sweep(plain_lab, tmp_path):
-    from lstmtd.results import write_results
-
     quick = {"task": {"paradigm": "delay"}, "networks": 4, "training": {"blocks": 30}}
     sweep = {"sweep": {"model.beta": [0, 0.5, 1], "seed": list(range(6))}}
     for extra, name in ({"search": {"max_interval_s": 1.3}}, "capacity"), (sweep, "ranking"):
@@ -162,8 +160,6 @@ def test_results_of_a_search_and_of_a_large_sweep(plain_lab, tmp_path):
     ids=["untrained", "diverged", "swept twice"],
 )
 def test_every_population_is_written_however_odd(plain_lab, tmp_path, extra, populations):
-    from lstmtd.results import write_results
-
     spec = {"task": {"paradigm": "delay"}, "networks": 2} | extra
     chain = [[run.wait(progress=False) for run in phase] for phase in plain_lab.submit_chain(spec)]
     write_results(chain, specs.load(spec).probe, tmp_path)

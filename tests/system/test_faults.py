@@ -162,7 +162,7 @@ def test_eight_servers_start_at_once_on_an_empty_database(either_rig, undisturbe
     def use(node):
         http = either_rig.attach(node, ready=False).http
         answers = [http.post("experiments", json=SHORT)]
-        for name in ["traces", "curves?each=false", "networks"] * 5:
+        for name in ["traces", "curves?each=false&format=csv", "networks"] * 5:
             answers.append(http.get(f"experiments/{run.id}/{name}"))
         http.get(f"experiments/{answers[0].json()['id']}?wait=100")
         return {answer.status_code for answer in answers}

@@ -47,8 +47,8 @@ def play(
     if engine == "cuda" and not program.record:  # recordings are few, and stay on the CPU
         from lstmtd_model.kernel.gpu import play_drawn
 
-        start = np.hstack([weights, rates], dtype=precision).T
-        history, packs = play_drawn(program, start, cast(Any, stimuli), steps, blocks), iter(())
+        rows = np.hstack([weights, rates], dtype=precision).T
+        history, packs = play_drawn(program, rows, cast(Any, stimuli), steps, blocks), iter(())
     for networks, lanes in packs:
         if pack is None or pack.lanes != lanes:
             pack = _Pack(program, lanes, steps, engine)
@@ -96,6 +96,10 @@ def _packs(program: Program, count: int, engine: Engine) -> Iterator[tuple[slice
         narrowest = native.vector_bytes() // np.dtype(program.shape.precision).itemsize
         size = program.shape.weight_count
         widest = narrowest * (1 if program.record == "all" or size > 120 else 2 if size > 30 else 4)
+        if engine == "vector" and not program.record:
+            # How work is cut varies, so all widths are compiled now, and none on a later run.
+            for doublings in range((widest // narrowest).bit_length()):
+                native.load(program, narrowest << doublings)
     start = 0
     while start < count:
         lanes = widest

@@ -1,5 +1,6 @@
 """Every error, as RFC 9457 problem details."""
 
+import errno
 from collections.abc import Mapping
 from http import HTTPStatus
 
@@ -8,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from lstmtd_model.validation import InputError, explain
-from lstmtd_service.errors import NotModified, ServiceError
+from lstmtd_service.errors import DiskFull, NotModified, ServiceError
 from lstmtd_service.schemas import FieldError, Problem
 
 MEDIA_TYPE = "application/problem+json"
@@ -28,6 +29,8 @@ def install(app: FastAPI) -> None:
 
 
 def answer(error: Exception) -> Response:
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        error = DiskFull("The server's disk for temporary files is full; try again once it has room.")
     if isinstance(error, RequestValidationError):
         error = explain(item | {"loc": item["loc"][1:]} for item in error.errors())
     if isinstance(error, InputError):

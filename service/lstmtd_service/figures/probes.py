@@ -50,7 +50,7 @@ def draw_probes(probes: Probes) -> Figure:
     """One model gets a row for each signal; several get a row each, of dopamine."""
     table = summarise(probes)
     latest = table.time_s[(table.cs > 0) | (table.us > 0)].max()
-    table = table[~(table.time_s > 1.4 * max(latest, table.time_s.max() / 3))]
+    table = table[~(table.time_s > 1.4 * max(latest, table.time_s.max() / 2))]
     models, trials = list(table["model"].unique()), list(table["trial"].unique())
     signals = list(table["signal"].unique())
     rows = (
