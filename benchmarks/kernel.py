@@ -1,14 +1,17 @@
 """The kernel on one core."""
 
+import ctypes
 import json
 import subprocess
 import sys
 from collections import Counter
 
+import llvmlite.binding as llvm
 import numpy as np
 
 from benchmarks import alternatives
 from benchmarks.measuring import best_of, conditions_of, kernel_seconds, one_core, row, table
+from lstmtd_model.kernel import native
 from lstmtd_model.kernel.codegen import generate
 from lstmtd_model.kernel.program import Program
 from lstmtd_model.scoring import TrainingTally
@@ -63,6 +66,35 @@ def operations():
         counts = words["fmul"], words["fadd"] + words["fsub"], words["fdiv"]
         other = words["select"] + words["and"] + 2 * words["shl"] + words["uitofp"]
         row(m, *counts, other, words["store"], (sum(counts) + other) * speed(spec) / 16 / 1000)
+    print(f"\nThe core's ceiling: {_ceiling():.1f} × 10⁹/s")
+
+
+def _ceiling():
+    """10⁹ operations a second, on independent 512-bit multiplies and adds in registers."""
+    kind, chains = "<16 x float>", range(24)
+    phis = [f"%x{k} = phi {kind} [%start{k}, %entry], [%y{k}, %loop]" for k in chains]
+    places = [f"%p{k} = getelementptr {kind}, ptr %data, i64 {k}" for k in chains]
+    source = "\n".join(
+        [
+            "define void @spin(i64 %count, ptr %data) { entry:",
+            *places,
+            *(f"%start{k} = load {kind}, ptr %p{k}, align 4" for k in chains),
+            "br label %loop loop: %n = phi i64 [%count, %entry], [%left, %loop]",
+            *phis,
+            *(f"%y{k} = {'fmul' if k % 2 else 'fadd'} {kind} %x{k}, %start0" for k in chains),
+            "%left = sub i64 %n, 1 %more = icmp ne i64 %left, 0",
+            "br i1 %more, label %loop, label %done done:",
+            *(f"store {kind} %y{k}, ptr %p{k}, align 4" for k in chains),
+            "ret void }",
+        ]
+    )
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(source), native._machine())
+    engine.finalize_object()
+    spin = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_void_p)(
+        engine.get_function_address("spin")
+    )
+    data = np.ones((24, 16), np.float32)
+    return 24 * 10**7 / best_of(10, lambda: spin(10**7, data.ctypes.data)) / 1e9
 
 
 def designs():

@@ -30,7 +30,9 @@ def install(app: FastAPI) -> None:
 
 def answer(error: Exception) -> Response:
     if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-        error = DiskFull("The server's disk for temporary files is full; try again once it has room.")
+        error = DiskFull(
+            "The server's disk for temporary files is full; try again once it has room."
+        )
     if isinstance(error, RequestValidationError):
         error = explain(item | {"loc": item["loc"][1:]} for item in error.errors())
     if isinstance(error, InputError):
