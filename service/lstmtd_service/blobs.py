@@ -24,5 +24,6 @@ def unpack(blob: bytes) -> NDArray[Any]:
 @lru_cache(maxsize=256)  # parsing a header takes longer than a probe
 def _header(header: bytes) -> Any:
     file = io.BytesIO(header)
-    np.lib.format.read_magic(file)
-    return np.lib.format.read_array_header_1_0(file)
+    npy: Any = np.lib.format  # which only recent releases give types
+    npy.read_magic(file)
+    return npy.read_array_header_1_0(file)
