@@ -64,6 +64,8 @@ def test_a_plot_draws_the_medians(run):
     drawn = probe.plot().axes[3].lines[1].get_ydata()
     median = probe.to_xarray().dopamine.sel(trial="omission").median("network")
     np.testing.assert_allclose(drawn, median[: len(drawn)])
+    curve = run.plot_curves().axes[0].lines[1].get_ydata()
+    np.testing.assert_array_equal(curve, run.curves().dopamine_at_cue)
 
 
 def test_one_call_overlays_experiments_and_names_stay_text(plain_lab, run):

@@ -92,6 +92,12 @@ def test_the_commands_on_stored_experiments(rig):
     assert rig.output("rank", first, "--heat-map", "map.png").splitlines()[1].startswith("1 ")
     rig.output("probe", first, "--file", "probe.yaml", "--condition", 1, "--out", "probed")
     assert set(pd.read_csv(rig.folder / "probed/probe.csv").trial) == {"'=1+1"}
+    rig.output("download", f"experiments/{first}/curves?each=false", "curves.csv")
+    assert len(pd.read_csv(rig.folder / "curves.csv")) == 1000
+    assert "model.beta: 0, 1" in rig.output("methods", first)
+    assert "No experiment" in rig.output("list", "--tag", "subject:nobody")
+    rig.output("export", first, "a.zip")
+    rig.output("delete", rig.output("import", "a.zip").strip())
     child = rig.output("submit", "b.yaml", "--start-from", first, "--condition", 1).strip()
     assert server.lab.experiment(child).spec.start_from.condition == 1
     assert rig.output("cancel", child) == f"{child} cancelled\n"
@@ -103,7 +109,7 @@ def test_the_commands_on_stored_experiments(rig):
 
 def test_ctrl_c_cancels_and_the_same_command_goes_on(rig):
     lab = rig.serve().lab
-    spec = {"task": {"paradigm": "delay"}, "networks": 4, "training": {"blocks": 25_000}}
+    spec = {"task": {"paradigm": "delay"}, "networks": 4, "training": {"blocks": 40_000}}
     (rig.folder / "a.json").write_text(json.dumps(spec))
     bystander = lab.submit(spec)
     command = rig.start("run", rig.folder / "a.json", "--out", rig.folder / "out")

@@ -150,7 +150,7 @@ def test_large_experiments_keep_mean_curves_and_no_traces(lab):
 
 
 def test_events_report_progress_until_the_end(lab, http):
-    run = lab.submit(DELAY | {"training": {"blocks": 6000}})
+    run = lab.submit(DELAY | {"training": {"blocks": 12_000}})
     with http.stream("GET", f"experiments/{run.id}/events") as stream:
         events = [json.loads(line[5:]) for line in stream.iter_lines() if line.startswith("data:")]
     shares = [event["progress"] for event in events]
@@ -161,7 +161,7 @@ def test_events_report_progress_until_the_end(lab, http):
 
 
 def test_cancel_keeps_what_is_done_and_resume_reaches_the_same_bits(lab):
-    spec = DELAY | {"training": {"blocks": 8000}, "networks": 8}
+    spec = DELAY | {"training": {"blocks": 14_000}, "networks": 8}
     run = lab.submit(spec)
     until(lambda: run.refresh().info.progress)
     steps = run.cancel().info.network_steps

@@ -5,7 +5,7 @@ import lstmtd
 from rigs import fingerprint, train, weights
 
 PARENT = {"task": {"paradigm": "delay"}, "networks": 20, "model": {"memory_blocks": 1, "beta": 0.9}}
-SLOW_PARENT = PARENT | {"training": {"blocks": 6000}}
+SLOW_PARENT = PARENT | {"training": {"blocks": 15_000}}
 SHIFT = {"task": {"paradigm": "delay", "interval_s": 1.5}, "training": {"blocks": 20}}
 
 

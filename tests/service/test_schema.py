@@ -14,7 +14,7 @@ from lstmtd_service.store.tables import metadata
 from rigs import ROOT, fingerprint, train, until, weights
 
 REVISIONS = sorted(path.name[:4] for path in ROOT.glob("migrations/*/versions/0*.py"))
-SPEC = {"task": {"paradigm": "delay"}, "networks": 8, "training": {"blocks": 6000}}
+SPEC = {"task": {"paradigm": "delay"}, "networks": 8, "training": {"blocks": 14_000}}
 
 
 def test_models_and_migrations_do_not_drift(either_rig):

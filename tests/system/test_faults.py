@@ -15,7 +15,7 @@ pytestmark = pytest.mark.system
 SPEC = {
     "networks": 40,
     "task": {},
-    "training": {"blocks": 1500},
+    "training": {"blocks": 3000},
     "record": {"networks": 2},
     "sweep": {"task.paradigm": ["trace", "delay"], "model.memory_blocks": [1, 2]},
 }
