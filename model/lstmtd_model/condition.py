@@ -100,7 +100,8 @@ class Condition:
             return 0
         if self.design.sequence:
             return self.block_steps
-        design, trials = self.design, TEST_TRIALS / self.design.rewarded_share
+        design = self.design
+        trials = TEST_TRIALS / design.rewarded_share
         ample = trials * design.mean_cycle + 6 * math.sqrt(trials * design.cycle_variance)
         needed = min(ample, trials * design.longest_cycle)
         return max(self.block_steps, math.ceil(min(needed, MOST_TEST_STEPS)))

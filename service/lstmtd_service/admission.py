@@ -15,7 +15,7 @@ from lstmtd_service.store import conditions, experiments
 from lstmtd_service.store.database import Database
 from lstmtd_service.store.lifecycle import Plan
 
-# The longest intervals, in steps, that most two-block networks learn (docs/designs.md).
+# Rules of thumb for the longest interval, in steps, that is easy to learn (docs/designs.md).
 _EASY_STEPS = {"gap": 15, "bridged": 25}
 _WEIGHT_STEPS_PER_S = 1e10
 
@@ -43,8 +43,9 @@ def admit(spec: Spec, settings: Settings, database: Database) -> Plan:
     else:
         spec, points = expand(spec)
         sized = [point.condition for point in points]
-    for condition in sized if parent else ():
-        _check_fit(condition, parent)
+    if parent:
+        for condition in sized:
+            _check_fit(condition, parent)
 
     networks = len(sized) * spec.networks
     pooled = networks > LARGE or bool(spec.search)
@@ -90,8 +91,7 @@ def _inherit(given: Spec, database: Database) -> tuple[Spec, Condition]:
     return spec, parent
 
 
-def _check_fit(child: Condition, parent: Condition | None) -> None:
-    assert parent
+def _check_fit(child: Condition, parent: Condition) -> None:
     sizes = "kind", "memory_blocks", "cells_per_block", "csc_length_s", "microstimuli"
     pairs = {
         f"model.{name}": [getattr(c.spec.model, name) for c in (child, parent)] for name in sizes

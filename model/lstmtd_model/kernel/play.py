@@ -60,10 +60,11 @@ def play(
             stimuli(block, networks, pack.flags, pack.amounts)
             pack.run()
             history[block, :, networks] = pack.state[:kept, :used]
-        recorded = pack.signals[record_from:, :, :used].transpose(2, 0, 1)
-        for start in range(0, recorded.shape[1] if program.record else 0, _TRANSPOSED_AT_A_TIME):
-            some = slice(start, start + _TRANSPOSED_AT_A_TIME)
-            signals[networks, some] = recorded[:, some]
+        if program.record:
+            recorded = pack.signals[record_from:, :, :used].transpose(2, 0, 1)
+            for start in range(0, recorded.shape[1], _TRANSPOSED_AT_A_TIME):
+                some = slice(start, start + _TRANSPOSED_AT_A_TIME)
+                signals[networks, some] = recorded[:, some]
 
     return Played(
         history[:, : program.rate_rows.start].transpose(0, 2, 1),
