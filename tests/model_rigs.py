@@ -39,7 +39,7 @@ def drawn(condition, networks=4, block=1, purpose=Purpose.TRAINING):
     keys = network_keys(np.full(networks, condition.spec.seed), which)
     blocks = np.full(networks, block)
     schedule = Schedule([condition.design] * networks)
-    schedule.stimuli(which, keys, blocks, purpose, mark_ends=True)(0, slice(None), flags, amounts)
+    schedule.stimuli(which, keys, blocks, purpose, steps)(0, slice(None), flags, amounts)
     return flags[:, :-1], amounts[:, 0], amounts[:, 1], flags[:, -1]
 
 

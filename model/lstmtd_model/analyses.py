@@ -33,7 +33,7 @@ def ramps(
     `accelerating` as `early_share` is over 0.65, between, or under 0.35.
     """
     data = _trial(probe, trial, signal)
-    start, stop = window_s or (0.0, _reward_time(data) - _step(data))
+    start, stop = window_s or (_cue_time(data) or 0.0, _reward_time(data) - _step(data))
     values = data[signal].sel(time=slice(start - 1e-9, stop + 1e-9))
     if values.sizes["time"] < 2:
         raise ValueError("A ramp needs a window of at least two steps.")
@@ -69,7 +69,8 @@ def leading_cells(probe: Probed, trial: str = "normal") -> pd.DataFrame:
     """
     data = _dataset(probe)
     table = ramps(data, trial)
-    rest = _trial(data, trial).cell_state.sel(time=slice(None, -1e-9))
+    one = _trial(data, trial)
+    rest = one.cell_state.sel(time=slice(None, (_cue_time(one) or 0.0) - 1e-9))
     drift = rest.diff("time").mean("time").fillna(0) / _step(data) if rest.time.size > 1 else None
     evoked = table["slope_per_s"] - (0 if drift is None else drift.to_numpy().ravel())
     steepest = evoked.abs().fillna(0).groupby("network", sort=False).idxmax()
@@ -88,11 +89,12 @@ def offset_locking(
     probe: Probed, short: str = "omission", long: str = "long_cs"
 ) -> "pd.Series[Any]":
     """How far the expected time follows a later CS offset: 0 not at all, and 1 fully."""
-    on = [float(_trial(probe, name).cs.max("cue").sum()) for name in (short, long)]
-    if on[0] == on[1]:
-        raise ValueError(f"The CS must differ in length between {short!r} and {long!r}.")
+    trials = [_trial(probe, name) for name in (short, long)]
+    ends = [float(one.time.where(one.cs.max("cue") > 0).max()) for one in trials]
+    if not abs(ends[1] - ends[0]) > 0:
+        raise ValueError(f"The CS must end at different times in {short!r} and {long!r}.")
     shift = expected_time(probe, long) - expected_time(probe, short)
-    return (shift / ((on[1] - on[0]) * _step(_trial(probe, long)))).round(9).rename("locking")
+    return (shift / (ends[1] - ends[0])).round(9).rename("locking")
 
 
 def second_reward(probe: Probed, trial: str = "long_cs") -> "pd.Series[Any]":
@@ -108,13 +110,23 @@ def keeps_time(
     return (error <= tolerance * expected_s + 1e-9).rename("keeps_time")
 
 
-def dopamine_responses(probe: Probed, trial: str = "normal") -> pd.DataFrame:
-    """Each network's dopamine on the trial's first step, and on that of its first reward."""
+def dopamine_responses(
+    probe: Probed, trial: str = "normal", *, cue: str | None = None
+) -> pd.DataFrame:
+    """Each network's dopamine as the first cue, or the named one, comes on; and at first reward.
+
+    A column is NaN where the trial has no such event.
+    """
     data = _trial(probe, trial, "dopamine")
-    times = {"cue": 0.0, "reward": _reward_time(data)}
-    return pd.DataFrame(
-        {name: data["dopamine"].sel(time=t).to_series() for name, t in times.items()}
-    )
+    if cue is not None and cue not in data.cue:
+        raise ValueError(f"There is no cue {cue!r}, only {', '.join(data.cue.values)}.")
+    times = {"cue": _cue_time(data, cue), "reward": _reward_time(data) if data.us.any() else None}
+    table = pd.DataFrame(np.nan, data.network.to_index(), list(times))
+    for name, time in times.items():
+        if time is not None:
+            table[name] = data["dopamine"].sel(time=time).to_series()
+    table.attrs = data.attrs
+    return table
 
 
 def dopamine_matrix(probes: Mapping[str, Probed], at: str = "reward") -> pd.DataFrame:
@@ -127,22 +139,26 @@ def dopamine_matrix(probes: Mapping[str, Probed], at: str = "reward") -> pd.Data
         }
         for name, data in datasets.items()
     }
-    return pd.DataFrame(rows).T.rename_axis(index="trained", columns="tested")
+    table = pd.DataFrame(rows).T.rename_axis(index="trained", columns="tested")
+    table.attrs = {name: data.attrs for name, data in datasets.items()}
+    return table
 
 
-def overview(data: xr.Dataset) -> dict[str, dict[str, Any]]:
+def overview(data: xr.Dataset, with_value: bool = False) -> dict[str, dict[str, Any]]:
     """What a figure shows: for each signal, its quartiles over the networks, as [trial, time]."""
     shown = {name: data[name].values for name in ("dopamine", "prediction") if name in data}
-    late = data.us.values[:, data.time.values > 1.5 * _step(data)].any(axis=1)
-    early = data.us.values[:, data.time.values < 1.5 * _step(data)].any(axis=1)
-    if "cell_state" in data and (rewarded := data.trial.values[late & ~early]).size:
+    paid = data.us.values > 0
+    cued = data.cs.values.any(axis=2)
+    onsets = np.where(cued.any(axis=1), cued.argmax(axis=1), np.argmax(data.time.values >= 0))
+    rewarded = data.trial.values[paid.any(axis=1) & (paid.argmax(axis=1) >= onsets + 2)]
+    if "cell_state" in data and rewarded.size:
         # Which cell ramps, and which way, differs by network, so a plain mean would show nothing.
         cells = leading_cells(data, rewarded[0])
         state = data.cell_state.values[:, np.arange(len(cells)), :, cells["cell"]].swapaxes(0, 1)
         shown["ramp"] = (state - state[..., :1]) * np.where(cells["slope_per_s"] < 0, -1, 1)[
             :, None
         ]
-    if len(shown) < 2 and "value" in data:
+    if (with_value or len(shown) < 2) and "value" in data:
         shown["value"] = data.value.values
     shown = shown or {
         str(n): v.values.mean(axis=3) for n, v in data.data_vars.items() if v.ndim == 4
@@ -167,6 +183,12 @@ def _trial(probe: Probed, trial: str, signal: str = "cs") -> xr.Dataset:
 
 def _step(data: xr.Dataset) -> float:
     return round(float(data.time[1] - data.time[0]), 9)
+
+
+def _cue_time(data: xr.Dataset, cue: str | None = None) -> float | None:
+    """When that cue, or else the first, comes on."""
+    on = (data.cs.max("cue") if cue is None else data.cs.sel(cue=cue)) > 0
+    return float(on.idxmax("time")) if on.any() else None
 
 
 def _reward_time(data: xr.Dataset) -> float:

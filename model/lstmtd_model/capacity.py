@@ -5,11 +5,12 @@ Each series, which is one repeat of one condition, climbs through longer and lon
 
 import hashlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from lstmtd_model.clock import Clock
+from lstmtd_model.condition import Condition
 from lstmtd_model.spec import Spec
 from lstmtd_model.sweep import Point, expand, vary
 from lstmtd_model.validation import InputError
@@ -17,7 +18,7 @@ from lstmtd_model.validation import InputError
 INTERVAL = "task.interval_s"
 
 
-def resolve_search(given: Spec) -> Spec:
+def resolve_search(given: Spec, check: Callable[[Condition], None] = lambda _: None) -> Spec:
     """The spec with its defaults filled in, but for those that follow the interval."""
     spec = given.model_copy(deep=True)
     if "networks" not in spec.model_fields_set:
@@ -32,7 +33,7 @@ def resolve_search(given: Spec) -> Spec:
     for path in (INTERVAL, "step_s"):
         if path in spec.sweep:
             raise InputError(f"sweep.{path}", "cannot be swept in a search; remove it")
-    spec, points = expand(spec)
+    spec, points = expand(spec, check)
     if not all(point.condition.spec.task.paradigm for point in points):
         raise InputError("search", "needs task.paradigm, whose interval it lengthens")
     spec.task.cs_duration_s, spec.training.block_s = (

@@ -41,6 +41,13 @@ def learned(networks: Array, condition: Condition) -> Array | None:
     return passed
 
 
+def kept_blocks(networks: Array, condition: Condition) -> Array:
+    """The block after which each had its kept weights; 0 for those that it started with."""
+    last: Array = networks["blocks"] - networks["diverged"]
+    passed = learned(networks, condition)
+    return last if passed is None else np.where(passed, networks["passed_block"], last)
+
+
 def kept_weights(networks: Array, condition: Condition) -> Array:
     passed = learned(networks, condition)
     if passed is None:

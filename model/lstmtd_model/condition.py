@@ -50,9 +50,13 @@ class Condition:
     block_steps: int
 
     @classmethod
-    def of(cls, spec: Spec) -> "Condition":
+    def of(cls, spec: Spec, same_task: "Condition | None" = None) -> "Condition":
+        """`same_task` has this task and step, which spares working out a large design again."""
         clock = Clock(spec.step_s or (0.2 if spec.preset == "2010" else 0.1))
-        task, design = resolve_task(spec.task, clock)
+        if same_task:
+            task, design = same_task.spec.task, same_task.design
+        else:
+            task, design = resolve_task(spec.task, clock)
         model, shape = _resolve_model(spec, design, clock)
         blocks = spec.training.blocks
         if blocks is None:
@@ -73,7 +77,7 @@ class Condition:
         return cls(resolved, clock, design, shape, blocks, block_steps)
 
     @staticmethod
-    @lru_cache(maxsize=2048)
+    @lru_cache(maxsize=512)
     def from_json(spec: str) -> "Condition":
         return Condition.of(Spec.model_validate_json(spec))
 
@@ -141,7 +145,7 @@ def _block_steps(block_s: float | None, design: Design, clock: Clock) -> int:
     default_s = max(240, clock.step_s * max(10 * design.mean_cycle, design.longest_cycle))
     least = design.longest_cycle
     if design.sequence:
-        least = sum(gap + design.trials[trial].length for gap, trial in design.sequence)
+        least = design.sequence_steps
         default_s = clock.seconds(min(least + design.shortest_gap, max(least, MOST_BLOCK_STEPS)))
     steps = clock.given_or("training.block_s", block_s, default_s)
     if steps < least:

@@ -9,11 +9,18 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+MOST_CURVE_TYPES = 32
+
 
 class Trial(NamedTuple):
     spans: tuple[tuple[int, int, int], ...]  # cue, first step on, first step off
     rewards: tuple[tuple[int, float], ...]  # step, size
     length: int  # an omitted reward's step still counts
+
+    @property
+    def cue_onset(self) -> int | None:
+        """The step on which its first cue comes on."""
+        return min((on for _, on, _ in self.spans), default=None)
 
     def draw(self, cs: NDArray[Any], us: NDArray[Any], start: int = 0) -> None:
         """Write the trial into cs [step, cue] and us [step]."""
@@ -60,6 +67,42 @@ class Design:
         return {name: kind.typical for name, kind in self.types.items()}
 
     @cached_property
+    def curve_types(self) -> dict[str, list[float]]:
+        """The trial types that get curves of their own, each with its share of every trial.
+
+        Two types can produce the same trial, which then counts for both, by how likely each is to
+        have produced it. Many types, as in a replayed recording, are grouped by their cues.
+        """
+        drawn = {name: kind for name, kind in self.types.items() if kind.share}
+        numbers = {trial: number for number, trial in enumerate(self.trials)}
+        shares: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(numbers))
+        for name, kind in drawn.items():
+            if len(drawn) > MOST_CURVE_TYPES:
+                cues = sorted({cue for cue, _, _ in kind.typical.spans})
+                name = " and ".join(self.cues[cue] for cue in cues) or "no cue"
+            for trial, probability in kind.outcomes:
+                if (number := numbers.get(trial)) is not None:
+                    shares[name][number] += kind.share * probability / self.probabilities[number]
+        return dict(shares)
+
+    @cached_property
+    def size(self) -> int:
+        """Roughly the numbers that it takes to work the design out, which the time follows."""
+        made = [trial for kind in self.types.values() for trial, _ in kind.outcomes]
+        events = sum(1 + len(trial.spans) + len(trial.rewards) for trial in made)
+        moments = len({step for trial in self.trials for step in _changes(trial)})
+        observed = moments * len(self.trials)
+        return len(self.gap_probabilities) + 10 * (events + len(self.sequence)) + observed
+
+    @property
+    def longest_gap(self) -> int:
+        return self.shortest_gap + len(self.gap_probabilities) - 1
+
+    @cached_property
+    def sequence_steps(self) -> int:
+        return sum(gap + self.trials[trial].length for gap, trial in self.sequence)
+
+    @cached_property
     def mean_gap(self) -> float:
         return self.shortest_gap + math.fsum(i * p for i, p in enumerate(self.gap_probabilities))
 
@@ -77,8 +120,7 @@ class Design:
 
     @cached_property
     def longest_cycle(self) -> int:
-        longest_gap = self.shortest_gap + len(self.gap_probabilities) - 1
-        return longest_gap + max(trial.length for trial in self.trials)
+        return self.longest_gap + max(trial.length for trial in self.trials)
 
     @cached_property
     def rewarded_share(self) -> float:

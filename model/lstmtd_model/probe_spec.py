@@ -17,6 +17,7 @@ Signal = Literal[
     "forget_gate",
     "output_gate",
 ]
+Networks = Literal["learned", "all"]
 
 
 class CustomTrial(Input):
@@ -54,7 +55,8 @@ class ProbeSpec(Input):
     """Default: normal, omission, early and late; for a design, its trial types."""
     signals: Annotated[list[Signal], Field(min_length=1, max_length=8)] | None = None
     """Default: all that the model has."""
-    networks: Literal["learned", "all"] = "learned"
+    networks: Networks | None = None
+    """Default: those that learned if they are at least half, or else all."""
     condition: Index | None = None
     """Required where the experiment has several."""
     warm_up_trials: Annotated[int, Field(strict=True, ge=0, le=100), WHOLE] = 2

@@ -136,7 +136,9 @@ def named_trials(condition: Condition) -> dict[str, Trial]:
     named = {"normal": normal, "omission": normal._replace(rewards=())}
     if normal.rewards:
         (n, size), *_ = normal.rewards
-        for name, step in ("early", _half_up(0.5 * n)), ("late", _half_up(1.5 * n)):
+        onset = min(normal.cue_onset or 0, n)
+        for name, intervals in ("early", 0.5), ("late", 1.5):
+            step = onset + _half_up(intervals * (n - onset))
             # A cue that ends with the reward, as in delay conditioning, still does.
             spans = [
                 (cue, on, off + step - n if off in (n, n + 1) else off)
@@ -170,8 +172,9 @@ def _customise(base: Trial, custom: CustomTrial, condition: Condition, place: st
     spans = list(base.spans)
     cues = sorted({cue for cue, _, _ in spans}) or [0]
     if custom.cs_duration_s is not None:
-        off = clock.exactly(f"{place}.cs_duration_s", custom.cs_duration_s)
-        spans = [(cue, 0, off) for cue in cues]
+        lasts = clock.exactly(f"{place}.cs_duration_s", custom.cs_duration_s)
+        onsets = {cue: on for cue, on, _ in sorted(spans, reverse=True)} or {0: 0}
+        spans = [(cue, on, on + lasts) for cue, on in sorted(onsets.items())]
     elif custom.cs_spans_s is not None:
         field = f"{place}.cs_spans_s"
         times = [[clock.exactly(field, time) for time in span] for span in custom.cs_spans_s]

@@ -6,6 +6,7 @@ this file, because numba's cache watches one file only.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -14,6 +15,7 @@ import numba
 import numpy as np
 
 from lstmtd_model.arithmetic import Array
+from lstmtd_model.curves import separate_types
 from lstmtd_model.design import Design
 
 
@@ -25,10 +27,12 @@ class Purpose(IntEnum):
 
 def _compiled(*signatures: str) -> Callable[[Any], Any]:
     def decorate(function: Any) -> Any:
-        try:
+        with suppress(Exception):  # a damaged cache can raise anything, and so can a read-only one
             return numba.njit(list(signatures), cache=True, nogil=True)(function)
-        except (RuntimeError, OSError):  # no folder for the cache is writable
-            return numba.njit(list(signatures), nogil=True)(function)
+        with suppress(Exception):
+            numba.njit(cache=True)(function).recompile()  # which empties the cache's index
+            return numba.njit(list(signatures), cache=True, nogil=True)(function)
+        return numba.njit(list(signatures), nogil=True)(function)
 
     return decorate
 
@@ -78,12 +82,18 @@ class Draws:
 
     lanes: Array  # each network's design, key and first block
     purpose: int
-    mark_ends: bool
     tables: tuple[Array, ...]
+    shares: Array  # [trial, type]: how much each trial counts for all types, and then for each
+    log: Array  # [lane, place]: the latest block's number of trials, then each one's start and kind
 
     def __call__(self, later: int, networks: slice, flags: Array, amounts: Array) -> None:
-        lanes = self.lanes[networks]
-        _write(flags, amounts, lanes, later, self.purpose, self.mark_ends, *self.tables)
+        if len(self.log) < flags.shape[2]:
+            self.log = np.empty((flags.shape[2], self.log.shape[1]), np.int32)
+        _write(flags, amounts, self.log, self.lanes[networks], later, self.purpose, *self.tables)
+
+    def add_responses(self, dopamine: Array, sums: Array) -> None:
+        """Add the latest block's dopamine at cues and rewards to sums [network, type, 4]."""
+        _read(dopamine, sums, self.log, self.tables[1], self.tables[2], self.shares)
 
 
 class Schedule:
@@ -94,7 +104,7 @@ class Schedule:
         numbers = {design: number for number, design in enumerate(distinct)}
         self._design_of = np.array([numbers[design] for design in designs], np.int64)
         rows: list[tuple[int, ...]] = []  # a design's (first, count) in each table, and least gap
-        trials: list[tuple[int, int, int]] = []  # its first event, its last, and its length
+        trials: list[tuple[int, ...]] = []  # its first event, its last, its length, its cue onset
         events: list[tuple[int, int, int, float]] = []  # row, first step, end, size
         odds: list[float] = []
         gap_odds: list[float] = []
@@ -114,7 +124,18 @@ class Schedule:
                 events += [(cue, on, off, 1.0) for cue, on, off in trial.spans]
                 events += [(_US, step, step + 1, size) for step, size in trial.rewards]
                 events += [(_IDEAL, step, step + 1, size) for step, size in ideal.items()]
-                trials.append((first, len(events), trial.length))
+                onset = _NO_CUE if trial.cue_onset is None else trial.cue_onset
+                trials.append((first, len(events), trial.length, onset))
+        types = max(len(separate_types(design)) for design in distinct)
+        self._shares = np.zeros((len(trials), 1 + types), np.float32)
+        self._shares[:, 0] = 1
+        for design, (first, count, *_) in zip(distinct, rows, strict=True):
+            for column, name in enumerate(separate_types(design), 1):
+                self._shares[first : first + count, column] = design.curve_types[name]
+        self._longest_sequence = max(len(design.sequence) for design in distinct)
+        self._shortest_cycle = min(
+            design.shortest_gap + trial.length for design in distinct for trial in design.trials
+        )
         table = np.array(events, np.float64).reshape(-1, 4)
         self._tables = (
             np.array(rows, np.int64),
@@ -127,25 +148,26 @@ class Schedule:
         )
 
     def stimuli(
-        self, which: Array, keys: Array, blocks: Array, purpose: Purpose, *, mark_ends: bool
+        self, which: Array, keys: Array, blocks: Array, purpose: Purpose, steps: int
     ) -> Draws:
         """For the networks `which`, from their `blocks` (counted from 1) onward."""
         lanes = np.stack([self._design_of[which], keys.view(np.int64), blocks], axis=1)
-        return Draws(lanes, int(purpose), mark_ends, self._tables)
+        most_trials = max(self._longest_sequence, steps // self._shortest_cycle + 1)
+        log = np.empty((0, 1 + 2 * most_trials), np.int32)
+        return Draws(lanes, int(purpose), self._tables, self._shares, log)
 
 
 def _cumulative(probabilities: Sequence[float]) -> list[float]:
     return [*np.cumsum(probabilities[:-1]).clip(max=1), 1.0]
 
 
-_US, _IDEAL = -1, -2
-_REST = "i8[:,::1], i8, i8, b1, i8[:,::1], i8[:,::1], i8[:,::1], f8[::1], f8[::1], f8[::1]"
-_REST += ", i8[:,::1]"
+_US, _IDEAL, _NO_CUE = -1, -2, -1
+_TABLES = "i8[:,::1], i8[:,::1], i8[:,::1], f8[::1], f8[::1], f8[::1], i8[:,::1]"
 
 
 def write_lane(
     lane: int,
-    flags: Array, amounts: Array, lanes: Array, later: int, purpose: int, mark_ends: bool,
+    flags: Array, amounts: Array, log: Array, lanes: Array, later: int, purpose: int,
     designs: Array, trials: Array, events: Array, sizes: Array, odds: Array, gap_odds: Array,
     order: Array,
 ) -> None:  # fmt: skip
@@ -156,7 +178,7 @@ def write_lane(
     first_gap, gap_count = designs[design, 2], designs[design, 3]
     key = _mix(np.uint64(lanes[lane, 1]), np.uint64(purpose))
     key = _mix(key, np.uint64(lanes[lane, 2] + later))
-    now = 0
+    now = log[lane, 0] = 0
     first_in_order, in_order = designs[design, 4], designs[design, 5]
     for number in range(in_order if in_order else steps):
         trial = first_trial
@@ -171,6 +193,7 @@ def write_lane(
                 trial += _pick(odds, first_trial, trial_count, u)
         if now >= steps:
             break
+        log[lane, 0], log[lane, 2 * number + 1], log[lane, 2 * number + 2] = number + 1, now, trial
         for event in range(trials[trial, 0], trials[trial, 1]):
             row, start = events[event, 0], now + events[event, 1]
             if row >= 0:
@@ -180,19 +203,49 @@ def write_lane(
                 break
             elif start < steps:
                 amounts[start, -row - 1, lane] = sizes[event]
-        marked = now + trials[trial, 2] - 1 if mark_ends else now
-        if marked < steps:
-            flags[marked, mark, lane] = 1
         now += trials[trial, 2]
+        if now <= steps:
+            flags[now - 1, mark, lane] = 1
 
 
-for _function in _mix, _uniform, _pick, write_lane:
+def read_lane(
+    lane: int, dopamine: Array, sums: Array, log: Array, trials: Array, events: Array, shares: Array
+) -> None:
+    """Dopamine at first cue onsets and their count, then the same for rewards, by trial type."""
+    for number in range(log[lane, 0]):
+        start, trial = log[lane, 2 * number + 1], log[lane, 2 * number + 2]
+        if trials[trial, 3] != _NO_CUE:
+            _add(lane, start + trials[trial, 3], 0, dopamine, sums, trial, shares)
+        for event in range(trials[trial, 0], trials[trial, 1]):
+            if events[event, 0] == _IDEAL:
+                break
+            if events[event, 0] == _US:
+                _add(lane, start + events[event, 1], 2, dopamine, sums, trial, shares)
+
+
+def _add(
+    lane: int, step: int, place: int, dopamine: Array, sums: Array, trial: int, shares: Array
+) -> None:
+    for kind in range(shares.shape[1] if step < len(dopamine) else 0):
+        if shares[trial, kind]:
+            # A product of two float32s is exact in float64, so a fused multiply-add agrees too.
+            share, δ = np.float64(shares[trial, kind]), np.float32(dopamine[step, 0, lane])
+            sums[lane, kind, place] += share * δ
+            sums[lane, kind, place + 1] += share
+
+
+for _function in _mix, _uniform, _pick, write_lane, read_lane, _add:
     numba.extending.register_jitable(forceinline=True)(_function)
 
 
-@_compiled(*(f"void(u1[:,:,::1], {real}[:,:,::1], {_REST})" for real in ("f4", "f8")))
+@_compiled(
+    *(
+        f"void(u1[:,:,::1], {real}[:,:,::1], i4[:,::1], i8[:,::1], i8, i8, {_TABLES})"
+        for real in ("f4", "f8")
+    )
+)
 def _write(
-    flags: Array, amounts: Array, lanes: Array, later: int, purpose: int, mark_ends: bool,
+    flags: Array, amounts: Array, log: Array, lanes: Array, later: int, purpose: int,
     designs: Array, trials: Array, events: Array, sizes: Array, odds: Array, gap_odds: Array,
     order: Array,
 ) -> None:  # fmt: skip
@@ -203,6 +256,19 @@ def _write(
         flat_amounts[i] = 0
     for lane in range(len(lanes)):
         write_lane(
-            lane, flags, amounts, lanes, later, purpose, mark_ends,
+            lane, flags, amounts, log, lanes, later, purpose,
             designs, trials, events, sizes, odds, gap_odds, order,
         )  # fmt: skip
+
+
+@_compiled(
+    *(
+        f"void({real}[:,:,::1], f8[:,:,::1], i4[:,::1], i8[:,::1], i8[:,::1], f4[:,::1])"
+        for real in ("f4", "f8")
+    )
+)
+def _read(
+    dopamine: Array, sums: Array, log: Array, trials: Array, events: Array, shares: Array
+) -> None:
+    for lane in range(len(sums)):
+        read_lane(lane, dopamine, sums, log, trials, events, shares)

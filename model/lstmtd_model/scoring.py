@@ -10,9 +10,8 @@ class Moment(NamedTuple):
     """What a tally sees of one step."""
 
     y: Array  # the prediction that was made for this step
-    δ: Array
     us: Array
-    mark: Array  # 1 on a trial's first step in training, and on its last in a test
+    mark: Array  # 1 on a trial's last step
     ideal: Array  # the ideal observer's prediction, in tests against it
     tolerance: Array  # a prediction nearer than this to the US is right
 
@@ -22,10 +21,6 @@ class TrainingTally(NamedTuple):
     run: Array  # steps on end that were right
     reward_in_run: Array
     longest_run: Array  # of the runs that held a reward
-    trials: Array
-    dopamine_at_onsets: Array
-    rewards: Array
-    dopamine_at_rewards: Array
 
     def after(self, now: Moment) -> "TrainingTally":
         error = now.us - now.y
@@ -37,12 +32,6 @@ class TrainingTally(NamedTuple):
             reward_in_run=reward_in_run,
             longest_run=if_less(
                 0.0, reward_in_run, maximum(self.longest_run, run), self.longest_run
-            ),
-            trials=self.trials + now.mark,
-            dopamine_at_onsets=self.dopamine_at_onsets + now.mark * now.δ,
-            rewards=if_less(0.0, now.us, self.rewards + 1, self.rewards),
-            dopamine_at_rewards=if_less(
-                0.0, now.us, self.dopamine_at_rewards + now.δ, self.dopamine_at_rewards
             ),
         )
 

@@ -28,19 +28,26 @@ def simulate(
     learn: bool = True,
     precision: Precision = "float64",
     engine: Engine = "vector",
+    *,
+    rest_steps: int = 0,
 ) -> Simulation:
     """Play one block from zeroed activity. `parameters` are a spec's `model`, defaults and all.
 
     `cs` is [step] or [step, cue], of 0 and 1, and `us` is [step]; either may be a string of digits.
+    A trained network takes some steps to settle, with dopamine that no event causes. It can spend
+    `rest_steps` without stimuli first, which are left out of the signals.
     """
     cues, rewards = (np.array(list(x) if isinstance(x, str) else x, float) for x in (cs, us))
     if rewards.ndim != 1 or not len(rewards) or cues.shape[:1] != rewards.shape or cues.ndim > 2:
         raise ValueError("cs and us must have the same number of steps, at least one")
     if not np.isin(cues, (0, 1)).all() or not ((rewards >= 0) & (rewards <= 1)).all():
         raise ValueError("cs must hold 0 and 1 only, and us numbers from 0 to 1")
+    if rest_steps < 0:
+        raise ValueError("rest_steps must be 0 or more")
     if precision not in ("float32", "float64"):
         raise ValueError("precision must be 'float32' or 'float64'")
-    cues = cues.reshape(len(rewards), -1)
+    cues = np.pad(cues.reshape(len(rewards), -1), ((rest_steps, 0), (0, 0)))
+    rewards = np.pad(rewards, (rest_steps, 0))
     model = parse(Model, parameters)
     values = DEFAULTS[model.kind] | model.model_dump(exclude_none=True)
     shape = _shape(model, weights, values, cues.shape[1], precision)
@@ -50,6 +57,7 @@ def simulate(
         np.array([[values.get(name, 0.0) for name in rate_names(shape)]]),
         given(cues[:, :, None], rewards[:, None]),
         len(rewards),
+        record_from=rest_steps,
         engine=engine,
     )
     signals = {name: played.signals[name][0] for name in shape.signal_shapes}

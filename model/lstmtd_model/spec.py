@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from lstmtd_model.task_spec import Task, plain_or_table
-from lstmtd_model.validation import WHOLE, Duration, Fraction, Index, Input, Text
+from lstmtd_model.validation import WHOLE, Duration, Fraction, Index, Input, InputError, Text
 
 Precision = Literal["float32", "float64"]
 Kind = Literal["lstm", "csc", "microstimulus", "presence"]
@@ -111,3 +111,19 @@ class Spec(Input):
     ) = None
     """The experiment whose kept weights these networks start from."""
     search: Search | None = None
+
+
+class Chain(Spec):
+    """A spec, and perhaps later phases of training for its networks."""
+
+    then: list[Spec] = Field(default=[], max_length=100)
+    """Each starts from every condition of the phase before it."""
+
+    def phases(self) -> list[Spec]:
+        for index, phase in enumerate(self.then):
+            if phase.start_from or phase.search or self.search:
+                raise InputError(
+                    f"then[{index}]", "a chain can hold no search, and sets start_from itself"
+                )
+        given = self.model_fields_set - {"then"}
+        return [Spec.model_construct(**{name: getattr(self, name) for name in given}), *self.then]

@@ -19,7 +19,7 @@ from lstmtd_model.task_spec import (
     Task,
     TrialType,
 )
-from lstmtd_model.validation import InputError, nearest
+from lstmtd_model.validation import InputError, OverLimit, nearest
 
 MOST_DISTINCT_TRIALS = 1024
 MOST_GAP_STEPS = 50_000
@@ -103,7 +103,7 @@ def _design(cues: list[str], types: list[TrialType], gaps: Any, clock: Clock) ->
         raise InputError("task.trial_types", "the weights sum to 0; give one a positive weight")
 
     odds: dict[Trial, float] = {}
-    kinds = {}
+    kinds, worked_out = {}, 0
     for index, kind in enumerate(types):
         place = f"task.trial_types[{index}]"
         typical, outcomes = _outcomes(kind, cues, clock, place)
@@ -112,6 +112,8 @@ def _design(cues: list[str], types: list[TrialType], gaps: Any, clock: Clock) ->
             if chance := p * kind.weight / total:
                 odds[trial] = odds.get(trial, 0.0) + chance
         _refuse_too_many(len(odds), place)
+        worked_out += len(outcomes)  # which counts repeats, and types that only probes use
+        _refuse_too_many(worked_out, place, 16 * MOST_DISTINCT_TRIALS)
     return Design(tuple(cues), tuple(odds), tuple(odds.values()), *_gaps(gaps, clock), kinds)
 
 
@@ -156,9 +158,9 @@ def _outcomes(
         times = _times(reward.at_s, clock, f"{place}.rewards[{index}].at_s")
         fates = (reward.size, reward.probability), (0.0, 1 - reward.probability)
         options.append([_Due(t, size, p * q) for t, p in times.items() for size, q in fates if q])
+        _refuse_too_many(math.prod(map(len, options)), place)
         shares = zip(times, itertools.accumulate(times.values()), strict=True)
         medians.append(_Due(next(t for t, share in shares if share > 0.5 - 1e-9), reward.size, 1))
-    _refuse_too_many(math.prod(map(len, options)), place)
 
     def build(due: Any) -> Trial:
         steps = [item.step for item in due]
@@ -215,7 +217,8 @@ def _times(time: float | DrawnTime, clock: Clock, place: str) -> dict[int, float
             raise InputError(f"{place}.normal.mean_s", "must lie between min_s and max_s")
         _refuse_too_many(len(span), place)
         scores = [((clock.seconds(step) - mean) / sd) ** 2 / 2 for step in span]
-        weights = {t: _exp(min(scores) - score) for t, score in zip(span, scores, strict=True)}
+        least = min(scores)
+        weights = {t: _exp(least - score) for t, score in zip(span, scores, strict=True)}
     total = math.fsum(weights.values())
     return {step: weight / total for step, weight in weights.items() if weight}
 
@@ -245,10 +248,10 @@ def _exp(z: float) -> float:
     return float(Decimal(max(z, -1000.0)).exp())
 
 
-def _refuse_too_many(count: int, place: str) -> None:
-    if count > MOST_DISTINCT_TRIALS:
-        raise InputError(
+def _refuse_too_many(count: int, place: str, most: int = MOST_DISTINCT_TRIALS) -> None:
+    if count > most:
+        raise OverLimit(
             place,
-            f"the design has over {MOST_DISTINCT_TRIALS:,} distinct trials; "
+            f"the design has over {most:,} distinct trials; "
             "draw reward times from fewer steps, or raise step_s",
         )

@@ -20,6 +20,8 @@ from lstmtd_model.scoring import TrainingTally
 
 # A population this small wastes lanes, so a large one that shrinks to it asks to be refilled.
 _FEW = 128
+# Signals are large, so a timed call ends once it has this much of them to hand over.
+_RECORDED_BYTES = 32_000_000
 
 
 def train(
@@ -32,7 +34,8 @@ def train(
     """Advance cohorts of one shape and block length for about `seconds`, or to their end."""
     started = time.perf_counter()
     population = _Population(cohorts, engine)
-    refill_below = _FEW if seconds < np.inf and len(population.live) >= 2 * _FEW else 1
+    timed = seconds < np.inf
+    refill_below = _FEW if timed and len(population.live) >= 2 * _FEW else 1
     done = 0
     while len(population.live) >= refill_below and done != most_blocks:
         # The first round is short until we know what a block costs.
@@ -43,6 +46,8 @@ def train(
         # Ending on a test keeps cohorts in step, so that their tests fill the lanes too.
         elapsed = time.perf_counter() - started
         if elapsed > (seconds if done % TEST_EVERY == 0 else 2 * seconds):
+            break
+        if timed and population.recorded_bytes > _RECORDED_BYTES:
             break
     return population.finish()
 
@@ -67,7 +72,7 @@ class _Population:
         self.criterion_steps = each([c.criterion_steps for c in conditions])
         self.stops = each([c.spec.training.stop == "criterion" for c in conditions])
         self.recorded = indices < each([c.spec.record.networks or 0 for c in conditions])
-        self.recorded_blocks = [1, *{b for c in conditions for b in c.spec.record.blocks}]
+        self.whole_blocks = sorted({b for c in conditions for b in c.spec.record.blocks})
         self.tests = list(dict.fromkeys((c.test, c.test_steps) for c in conditions))
         self.test_of = each([self.tests.index((c.test, c.test_steps)) for c in conditions])
         self.schedule = Schedule([conditions[number].design for number in self.cohort_of])
@@ -91,6 +96,7 @@ class _Population:
         self.steps = np.zeros(len(indices), np.int64)
         self.rounds: list[tuple[Array, Array]] = []
         self.to_record: list[tuple[Array, Array, Array]] = []
+        self.recorded_bytes = 0
 
     def advance(self, most: int) -> int:
         """Train the live networks for up to `most` blocks, and return how many."""
@@ -101,8 +107,14 @@ class _Population:
         if (self.stops[live] & (before < 10 * TEST_EVERY)).any():
             most = 1
         count = min(most, int(to_test.min()))
+        # A round ends with the block that fills its room for signals.
+        whole = np.isin(before + 1 + np.arange(count)[:, None], self.whole_blocks)
+        whole &= self.recorded[live]
+        sizes = whole.sum(axis=1).cumsum() * self.block_steps * self.shape.trace_dtype.itemsize
+        count = min(count, int((sizes <= _RECORDED_BYTES).sum()) + 1)
+        self.recorded_bytes += int(sizes[count - 1])
         stimuli = self.schedule.stimuli(
-            live, self.keys[live], before + 1, Purpose.TRAINING, mark_ends=False
+            live, self.keys[live], before + 1, Purpose.TRAINING, self.block_steps
         )
         played = play(
             self.program, weights, self.rates[live], stimuli, self.block_steps,
@@ -117,7 +129,10 @@ class _Population:
         stopped, lanes = stopping.any(axis=0), np.arange(len(live))
         used = np.where(stopped, stopping.argmax(axis=0) + 1, count)
         counted = finite & (np.arange(count)[:, None] < used)
-        measured = curves.measure(tally, met, self.block_steps, self.shape.kind == "lstm")
+        if self.shape.kind == "lstm":
+            measured = curves.measure(tally.squared_error / self.block_steps, met, played.responses)
+        else:
+            measured = curves.measure(np.nan, np.nan, played.responses)
         measured[~counted] = np.nan
         self.rounds.append((live, measured))
 
@@ -136,7 +151,7 @@ class _Population:
         if self.recorded[live].any():
             blocks = before + 1 + np.arange(count)[:, None]
             last = finished & (blocks == before + used)
-            wanted = (last | np.isin(blocks, self.recorded_blocks)) & counted & self.recorded[live]
+            wanted = (last | (blocks == 1) | whole[:count]) & counted & self.recorded[live]
             if wanted.any():
                 rounds, which = np.nonzero(wanted)
                 self.to_record.append((live[which], blocks[rounds, which], history[rounds, which]))
@@ -150,7 +165,8 @@ class _Population:
         self._test(self.entered[ended["finished"] & ~ended["diverged"]])
 
         total = sum(len(measured) for _, measured in self.rounds)
-        table = np.full((total, len(self.networks), len(curves.MEASURES)), np.nan, np.float32)
+        widest = max(curves.width(cohort.condition.design) for cohort in self.cohorts)
+        table = np.full((total, len(self.networks), widest), np.nan, np.float32)
         start = 0
         for live, measured in self.rounds:
             table[start : start + len(measured), live] = measured
@@ -160,6 +176,7 @@ class _Population:
         for cohort, rows in self._rows():
             before = int(self.blocks_before[rows].max())
             own = table[: self.networks["blocks"][rows].max() - before, rows]
+            own = own[..., : curves.width(cohort.condition.design)]
             if cohort.pool_curves:
                 own = curves.pool(own, before, cohort.condition.blocks)
             advances.append(Advance(self.networks[rows], own, int(self.steps[rows].sum())))
@@ -175,9 +192,7 @@ class _Population:
             if not test or not len(which):
                 continue
             blocks, weights = self.networks["blocks"][which], self.networks["weights"][which]
-            stimuli = self.schedule.stimuli(
-                which, self.keys[which], blocks, Purpose.TEST, mark_ends=True
-            )
+            stimuli = self.schedule.stimuli(which, self.keys[which], blocks, Purpose.TEST, steps)
             program = Program(self.shape, learn=False, tally=test)
             played = play(program, weights, self.rates[which], stimuli, steps, engine=self.engine)
             passed = test(*played.tally[:, 0]).passed(steps)
@@ -189,11 +204,10 @@ class _Population:
         """Play blocks again from their first weights, this time keeping every signal."""
         shape, steps = self.shape, self.block_steps
         program = Program(shape, learn=True, record="all")
-        write = self.schedule.stimuli(
-            which, self.keys[which], blocks, Purpose.TRAINING, mark_ends=True
-        )
-        for start in range(0, len(which), 16):  # a few at a time, since signals are large
-            some = slice(start, min(start + 16, len(which)))
+        write = self.schedule.stimuli(which, self.keys[which], blocks, Purpose.TRAINING, steps)
+        at_a_time = max(1, min(16, _RECORDED_BYTES // (steps * shape.trace_dtype.itemsize)))
+        for start in range(0, len(which), at_a_time):
+            some = slice(start, min(start + at_a_time, len(which)))
             flags = np.zeros((steps, program.flag_rows, some.stop - start), np.uint8)
             amounts = np.zeros((steps, 1, some.stop - start), shape.precision)
             write(0, some, flags, amounts)

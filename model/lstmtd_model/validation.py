@@ -1,7 +1,8 @@
 """What all user input has in common: strict fields, and errors that name the place and the cure."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -17,6 +18,20 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return "; ".join(f"{field}: {text}" if field else text for field, text in self.problems)
+
+
+class OverLimit(InputError):
+    """Input that would be good, were it smaller."""
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Errors name their fields as parts of `place`, if there is one."""
+    try:
+        yield
+    except InputError as error:
+        first, *more = ((f"{place}.{field}".strip("."), text) for field, text in error.problems)
+        raise type(error)(*first, *more) from None
 
 
 def _whole(value: Any) -> Any:

@@ -1,11 +1,14 @@
-"""Whole experiments out of the store and into it. An import takes a worker's way in."""
+"""Exports whole experiments, and imports them through the commit path that workers use."""
 
 import json
 import re
+import time
 import zipfile
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import numpy as np
 
@@ -17,24 +20,27 @@ from lstmtd_model.spec import Spec
 from lstmtd_model.validation import parse
 from lstmtd_service import blobs, probing, schemas
 from lstmtd_service.admission import admit
-from lstmtd_service.errors import Conflict
+from lstmtd_service.errors import Unavailable, Unfinished
 from lstmtd_service.formats.bundles import FORMAT_VERSION, MANIFEST, Bundle, Manifest
 from lstmtd_service.formats.datasets import probe_dataset
-from lstmtd_service.jobs.unit import Share, summarise
+from lstmtd_service.jobs.unit import Share, summarise, trace_row
 from lstmtd_service.settings import Settings
 from lstmtd_service.store import (
     answers,
     conditions,
     experiments,
     lifecycle,
+    removal,
+    retries,
     tables,
     training_records,
     work,
 )
-from lstmtd_service.store.database import Connection, Database
+from lstmtd_service.store.database import BATCH_BYTES, Connection, Database
 from lstmtd_service.store.lifecycle import Plan
 from lstmtd_service.store.retries import Origin
 
+_PROBE = re.compile(r"probes/\d+\.json")
 _TRACE = re.compile(r"conditions/(\d+)/traces/(\d+)-(\d+)-(\w+)-(\d+)\.npy")
 
 
@@ -45,10 +51,13 @@ def export_bundle(database: Database, experiment_id: str, path: Path) -> None:
     ):
         row = experiments.find(connection, experiment_id)
         if row.status != "succeeded":
-            raise Conflict(f"This experiment is {row.status}; only one that succeeded is bundled.")
+            raise Unfinished(
+                f"This experiment is {row.status}; only one that succeeded is bundled."
+            )
         manifest = Manifest(
             format="lstmtd-bundle", format_version=FORMAT_VERSION, notes=row.notes,
             provenance=experiments.provenance(row), network_steps=row.network_steps,
+            phase=row.phase, inherited=row.inherited,
         )  # fmt: skip
         archive.writestr(MANIFEST, manifest.model_dump_json(indent=1, exclude_none=True))
         for condition in conditions.every(connection, row.id):
@@ -63,71 +72,144 @@ def export_bundle(database: Database, experiment_id: str, path: Path) -> None:
 def import_bundle(
     bundle: Bundle, rerun: bool, origin: Origin, database: Database, settings: Settings
 ) -> str:
-    """In one transaction. With `rerun`, only its spec and first weights are taken."""
+    """With `rerun`, only its spec and first weights are taken.
+
+    The experiment is hidden until it is whole, so that it can be stored in short transactions.
+    """
     cure = "ask the admin to raise it"
     settings.check("max_bundle_bytes", bundle.unpacked_bytes, "bundle", "unpacked bytes", cure)
-    spec = bundle.manifest.provenance.spec
+    manifest = bundle.manifest
+    spec = manifest.provenance.spec
     plan = admit(spec.model_copy(update={"start_from": None}), settings, database)
-    origins = {}
-    for number, (_, condition) in enumerate(plan.points):
-        for first in range(0, plan.spec.networks, conditions.COHORT_SIZE):
-            if (
-                name := f"conditions/{number}/{first}.origin.npy"
-            ) in bundle.names or spec.start_from:
-                count = min(conditions.COHORT_SIZE, plan.spec.networks - first)
-                shape = count, condition.shape.weight_count
-                origins[number, first] = _array(bundle, name, condition.shape.precision, shape)
+    plan = plan._replace(phase=manifest.phase, inherited=manifest.inherited)
     with database.write() as connection:
         if earlier := experiments.submitted_before(connection, origin):
             return earlier
-        experiment_id = lifecycle.create(connection, plan, origin, settings, origins)
-        if not rerun:
-            _restore(connection, bundle, plan, experiment_id, origin.owner)
-        stored: Spec = plan.spec.model_copy(update={"start_from": spec.start_from})
-        lifecycle.change(connection, experiment_id, spec=stored.model_dump_json(exclude_none=True))
-    return experiment_id
+        unkeyed = origin._replace(idempotency_key=None)
+        experiment_id = lifecycle.create(connection, plan, unkeyed, settings)
+        lifecycle.change(connection, experiment_id, hidden=True, status=removal.IMPORTING)
+
+    importing = _Import(bundle, plan, experiment_id, database)
+    try:
+        importing.add_origins()
+        results = {} if rerun else importing.add_results(origin.owner)
+        return importing.finish(origin, results)
+    except BaseException:
+        with suppress(Unavailable), database.write() as connection:  # else it goes once it is old
+            lifecycle.change(connection, experiment_id, status="failed")
+        raise
+    finally:
+        with suppress(Unavailable):
+            removal.remove_hidden(database)
 
 
-def _restore(
-    connection: Connection, bundle: Bundle, plan: Plan, experiment_id: str, owner: str
-) -> None:
-    traces = defaultdict(list)
-    for match in filter(None, map(_TRACE.fullmatch, sorted(bundle.names))):
-        traces[int(match[1]), int(match[2]) // conditions.COHORT_SIZE].append(match)
-    work.start(connection, experiment_id)
-    while shares := work.next_shares(connection, experiment_id, (), 1):
-        outcomes = []
-        for share in shares:
-            cohort = share.cohort(plan.pool_curves)
-            own = traces[share.condition, share.first_network // conditions.COHORT_SIZE]
-            outcomes.append(summarise(cohort, _advance(bundle, share, cohort, own)))
-        work.commit(connection, experiment_id, shares, outcomes)
+class _Import:
+    def __init__(self, bundle: Bundle, plan: Plan, experiment_id: str, database: Database) -> None:
+        self.bundle, self.plan, self.id, self.database = bundle, plan, experiment_id, database
 
-    manifest = bundle.manifest
-    source, steps = manifest.provenance, manifest.network_steps
-    if not (0 <= steps < 2**63 and 0 <= source.engine_version < 2**31):
-        raise ValueError("its manifest has impossible numbers")
-    notes = [
-        *manifest.notes[-20:],
-        f"Imported from a bundle of experiment {source.experiment_id!a:.40}.",
-    ]
-    lifecycle.change(
-        connection,
-        experiment_id,
-        engine_version=source.engine_version,
-        network_steps=steps,
-        notes=notes,
-    )
-    for name in sorted(name for name in bundle.names if re.fullmatch(r"probes/\d+\.json", name)):
-        text = bundle.archive.read(name).decode().replace(source.experiment_id, experiment_id)
-        description = json.loads(text) | {"experiment_id": experiment_id}
-        signals = blobs.unpack(bundle.archive.read(name.replace(".json", ".npy")))
-        parse(schemas.Probe, description | {"id": None, "trials": {}}, name)
-        probe_dataset(probing.content(None, description, signals))  # fails unless the two fit
-        answers.add(connection, tables.probes, description, signals, Origin(owner, None, ""))
+    def add_origins(self) -> None:
+        spec, size = self.bundle.manifest.provenance.spec, 0
+        origins: dict[tuple[int, int], Array] = {}
+        for number, (_, condition) in enumerate(self.plan.points):
+            for first in range(0, spec.networks, conditions.COHORT_SIZE):
+                name = f"conditions/{number}/{first}.origin.npy"
+                if name in self.bundle.names or spec.start_from:
+                    count = min(conditions.COHORT_SIZE, spec.networks - first)
+                    shape = count, condition.shape.weight_count
+                    weights = _array(self.bundle, name, condition.shape.precision, shape)
+                    origins[number, first], size = weights, size + weights.nbytes
+                if size > BATCH_BYTES:
+                    with self._turn() as (connection, _):
+                        lifecycle.set_origins(connection, self.id, origins)
+                    origins, size = {}, 0
+        with self._turn() as (connection, _):
+            lifecycle.set_origins(connection, self.id, origins)
+
+    def add_results(self, owner: str) -> dict[str, Any]:
+        """Store all that training made, and return the changes that make the row a finished one."""
+        manifest = self.bundle.manifest
+        source, steps = manifest.provenance, manifest.network_steps
+        if not (0 <= steps < 2**63 and 0 <= source.engine_version < 2**31):
+            raise ValueError("its manifest has impossible numbers")
+        self._add_cohorts()
+        for name in sorted(filter(_PROBE.fullmatch, self.bundle.names), key=lambda n: (len(n), n)):
+            self._add_probe(name, owner)
+        note = f"Imported from a bundle of experiment {source.experiment_id!a:.40}."
+        return {
+            "status": "succeeded",
+            "progress": 1.0,
+            "finished_at": time.time(),
+            "engine_version": source.engine_version,
+            "network_steps": steps,
+            "notes": [*manifest.notes[-20:], note],
+        }
+
+    def finish(self, origin: Origin, results: dict[str, Any]) -> str:
+        start_from = self.bundle.manifest.provenance.spec.start_from
+        spec: Spec = self.plan.spec.model_copy(update={"start_from": start_from})
+        shown = {"hidden": False, "status": "queued", "idempotency_key": origin.idempotency_key}
+        with self._turn() as (connection, row):
+            retries.take_turn(connection, origin)
+            if earlier := experiments.submitted_before(connection, origin):  # sent twice at once
+                lifecycle.change(connection, self.id, status="failed")
+                return earlier
+            text = spec.model_dump_json(exclude_none=True)
+            lifecycle.change(connection, self.id, spec=text, **shown | results)
+            if results:
+                answers.reveal_probes(connection, self.id)
+                lifecycle.notify(connection, row, "succeeded")
+        return self.id
+
+    @contextmanager
+    def _turn(self) -> Iterator[tuple[Connection, Any]]:
+        with self.database.write_in_turn() as connection:
+            if not (row := experiments.lock(connection, self.id)):
+                raise Unavailable("The import was held up for too long; send the bundle again.")
+            lifecycle.change(connection, self.id, created_at=time.time())  # a sign of life
+            yield connection, row
+
+    def _add_cohorts(self) -> None:
+        traces = defaultdict(list)
+        for match in filter(None, map(_TRACE.fullmatch, sorted(self.bundle.names))):
+            traces[int(match[1]), int(match[2]) // conditions.COHORT_SIZE].append(match)
+        while True:
+            with self.database.read() as connection:
+                pending = work.next_shares(connection, self.id, (), 1)
+            if not pending:
+                return
+            shares, outcomes, rows, size = [], [], [], 0
+            for share in pending:
+                cohort = share.cohort(self.plan.pool_curves)
+                own = traces[share.condition, share.first_network // conditions.COHORT_SIZE]
+                for trace in _traces(self.bundle, cohort, own):
+                    rows.append(trace_row(trace) | {"condition": share.condition})
+                    if (size := size + trace.values.nbytes) > BATCH_BYTES:
+                        with self._turn() as (connection, _):
+                            work.add_traces(connection, self.id, rows)
+                        rows, size = [], 0
+                shares.append(share)
+                outcomes.append(summarise(cohort, _advance(self.bundle, share, cohort)))
+                size += len(outcomes[-1].checkpoint) + len(outcomes[-1].curves or b"")
+                if size > BATCH_BYTES:
+                    break
+            with self._turn() as (connection, row):
+                work.store(connection, row, shares, outcomes)
+                work.add_traces(connection, self.id, rows)
+
+    def _add_probe(self, name: str, owner: str) -> None:
+        old_id = self.bundle.manifest.provenance.experiment_id
+        text = self.bundle.archive.read(name).decode().replace(old_id, self.id)
+        description = json.loads(text) | {"experiment_id": self.id}
+        data = self.bundle.archive.read(name.replace(".json", ".npy"))
+        content = probing.content(None, description, blobs.unpack(data))
+        parse(schemas.Probe, content | {"trials": {}}, name)
+        probe_dataset(content)  # fails unless the two fit
+        with self._turn() as (connection, _):
+            origin = Origin(owner, None, "")
+            answers.insert(connection, tables.probes, description, data, origin, hidden=True)
 
 
-def _advance(bundle: Bundle, share: Share, cohort: Cohort, traces: list[Any]) -> Advance:
+def _advance(bundle: Bundle, share: Share, cohort: Cohort) -> Advance:
     condition: Condition = cohort.condition
     stem, count = f"conditions/{share.condition}/{share.first_network}", share.networks
     records = _array(bundle, f"{stem}.checkpoint.npy", checkpoint.dtype(condition.shape), (count,))
@@ -142,25 +224,29 @@ def _advance(bundle: Bundle, share: Share, cohort: Cohort, traces: list[Any]) ->
     ):
         raise ValueError(f"{stem} has an impossible checkpoint")
 
+    width = curves.columns(condition.design, bundle.manifest.provenance.engine_version).width
     if cohort.pool_curves:
-        table = curves.pool(np.zeros((0, 1, len(curves.MEASURES))), 0, condition.blocks)
+        table = curves.pool(np.zeros((0, 1, width)), 0, condition.blocks)
         if not share.first_network:
             table = _array(bundle, f"{stem}.curves.npy", table.dtype, table.shape)
     else:
-        table = _array(
-            bundle, f"{stem}.curves.npy", "f4", (blocks.max(), count, len(curves.MEASURES))
-        )
-    recorded = {}
-    for name, _, network, block, part, first_step in (m.group(*range(6)) for m in traces):
+        table = _array(bundle, f"{stem}.curves.npy", "f4", (blocks.max(), count, width))
+    return Advance(records, table, 0)
+
+
+def _traces(bundle: Bundle, cohort: Cohort, matches: list[re.Match[str]]) -> Iterator[Trace]:
+    condition, seen = cohort.condition, set()
+    for match in matches:
+        name, part = match[0], match[4]
+        network, block, first_step = map(int, match.group(2, 3, 5))
         values = blobs.unpack(bundle.archive.read(name))
         fits = values.dtype == condition.shape.trace_dtype and values.ndim == 1 and len(values)
-        inside = int(block) <= condition.blocks and int(first_step) < condition.block_steps
-        inside &= int(network) in cohort.indices
+        inside = block <= condition.blocks and first_step < condition.block_steps
+        inside &= network in cohort.indices and (network, block, part) not in seen
         if not (fits and inside and part in get_args(Part)):
             raise ValueError(f"{name} is no trace of this experiment")
-        trace = Trace(int(network), int(block), part, int(first_step), values)
-        recorded[trace[:3]] = trace
-    return Advance(records, table, 0, list(recorded.values()))
+        seen.add((network, block, part))
+        yield Trace(network, block, cast(Part, part), first_step, values)
 
 
 def _array(bundle: Bundle, name: str, dtype: Any, shape: tuple[int, ...]) -> Array:

@@ -1,7 +1,8 @@
 """What each kind of result looks like as a file or a figure."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -9,16 +10,20 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from lstmtd_model.condition import Condition
-from lstmtd_model.validation import InputError
+from lstmtd_model.validation import InputError, OverLimit
 from lstmtd_service import naming
-from lstmtd_service.figures.curves import draw_curves
+from lstmtd_service.errors import Unfinished
+from lstmtd_service.figures.curves import CurveSet, draw_curves
 from lstmtd_service.figures.predictions import draw_prediction
 from lstmtd_service.figures.probes import MOST_OVERLAID, draw_probes
 from lstmtd_service.formats import datasets
+from lstmtd_service.formats.datasets import Sweeps
+from lstmtd_service.schemas import ACTIVE
 from lstmtd_service.store import conditions, experiments, training_records
+from lstmtd_service.store.curves import StoredCurves
 from lstmtd_service.store.database import Database
 
-_TRACES_AT_A_TIME = 16
+_TRACES_AT_A_TIME, _VALUES_AT_A_TIME = 16, 1_000_000
 
 
 @dataclass
@@ -27,8 +32,7 @@ class Export:
     provenance: dict[str, Any]
     pieces: Callable[[], Iterable[xr.Dataset]]  # which join along their first axis
     draw: Callable[[], Figure]
-    step_s: float | None = None
-    labels: list[str] = field(default_factory=list)  # the columns that tell sweeps apart
+    layout: Sweeps
     samples: Callable[[], Iterable[xr.Dataset]] | None = None  # between them, every variable
 
     def columns(self) -> list[str]:
@@ -50,8 +54,7 @@ def of_probe(probe: dict[str, Any]) -> Export:
         source,
         lambda: (data.isel(trial=[index]) for index in range(data.sizes["trial"])),
         lambda: draw_probes({(source["spec"]["model"]["kind"], ""): data}),
-        source["spec"]["step_s"],
-        ["trial", "network"],
+        Sweeps(["trial", "network", "kept_block"], step_s=source["spec"]["step_s"]),
     )
 
 
@@ -59,52 +62,63 @@ def of_prediction(prediction: dict[str, Any]) -> Export:
     data = datasets.steps_dataset(prediction["steps"])
     name = f"prediction-{prediction['id'] or prediction['recording_id']}"
     return Export(
-        name, prediction["provenance"], lambda: [data], lambda: draw_prediction(prediction)
+        name,
+        prediction["provenance"],
+        lambda: [data],
+        lambda: draw_prediction(prediction),
+        Sweeps([]),
     )
 
 
-def of_curves(database: Database, experiment_id: str, only: int | None, each: bool) -> Export:
+def of_curves(
+    database: Database, experiment_id: str, only: int | None, each: bool, by_trial_type: bool
+) -> Export:
     with database.read() as connection:
         experiment = experiments.find(connection, experiment_id)
-        numbers = [row.number for row in conditions.every(connection, experiment_id)]
-    numbers, each = numbers if only is None else [only], each and not experiment.pool_curves
+        if only is None:
+            rows = conditions.every(connection, experiment_id)
+        else:
+            rows = [conditions.find(connection, experiment_id, only)]
+    each, source = each and not experiment.pool_curves, experiments.provenance(experiment)
 
-    def pieces(each: bool) -> Iterator[tuple[Any, xr.Dataset]]:
+    first_engine = experiment.engine_version < 2
+
+    def read(number: int, networks: range | None = None) -> tuple[Condition, dict[str, Any]]:
         # A transaction a piece, so that a slow download holds nothing open.
-        for number in numbers:
-            first = 0
-            while True:
-                with database.read() as connection:
-                    row = conditions.find(connection, experiment_id, number)
-                    some = range(first, min(first + conditions.COHORT_SIZE, row.networks))
-                    networks = some if each else None
-                    content = training_records.learning_curves(
-                        connection, experiment, row, networks
-                    )
-                yield row, datasets.curves_dataset(content)
-                if not each or (first := some.stop) == row.networks:
-                    break
+        with database.read() as connection:
+            row = conditions.find(connection, experiment_id, number)
+            stored = StoredCurves(connection, experiment, row)
+            return stored.condition, stored.of_networks(networks) if networks else stored.summary()
+
+    def pieces() -> Iterator[xr.Dataset]:
+        for row in rows:
+            everyone, size = range(row.networks), conditions.COHORT_SIZE
+            for first in everyone[::size] if each else [0]:
+                _, content = read(row.number, everyone[first : first + size] if each else None)
+                yield from datasets.curves_datasets(content, by_trial_type)
 
     def draw() -> Figure:
-        if len(numbers) > MOST_OVERLAID:
-            raise InputError("condition", f"a figure holds {MOST_OVERLAID} conditions; name one")
-        tables = [
-            datasets.tidy(piece).assign(
-                model=Condition.from_json(row.spec).shape.kind,
-                label=naming.model_apart(row.swept),
-                phase_start=0,
-            )
-            for row, piece in pieces(each=False)
-        ]
-        return draw_curves(pd.concat(tables))
+        if len(rows) > MOST_OVERLAID:
+            raise OverLimit("condition", f"a figure holds {MOST_OVERLAID} conditions; name one")
+        caveat, sets = source.training.caveat() if source.training else "", []
+        labels = naming.distinct_labels([(row.number, row.swept) for row in rows])
+        for row, label in zip(rows, labels, strict=True):
+            condition, content = read(row.number)
+            sets.append(CurveSet(content, condition.shape.kind, label, caveat=caveat))
+        return draw_curves(sets)
 
+    if by_trial_type and not all(
+        read(row.number)[1]["trial_types"] for row in rows if first_engine
+    ):
+        raise InputError("by_trial_type", "release 0.1 kept no curves by type; train it again")
+    labels = ["network", "condition"] if each else ["condition", "statistic", "networks_total"]
     return Export(
         f"curves-{experiment_id}",
-        experiments.provenance(experiment).model_dump(exclude_none=True),
-        lambda: (piece for _, piece in pieces(each)),
+        source.model_dump(exclude_none=True),
+        pieces,
         draw,
-        1.0,  # in NWB, a block a second
-        ["network", "condition"] if each else ["condition"],
+        Sweeps([*labels, "trial_type"], time="block", step_s=1.0),  # in NWB, a block a second
+        pieces if first_engine else None,  # whose columns may differ by condition
     )
 
 
@@ -113,26 +127,35 @@ def of_traces(
 ) -> Export:
     with database.read() as connection:
         experiment = experiments.find(connection, experiment_id)
+        if only["condition"] is not None:
+            conditions.find(connection, experiment_id, only["condition"])
         numbers = training_records.recorded_conditions(connection, experiment_id, **only)
+        if (
+            not numbers
+            and experiment.status in ACTIVE
+            and _is_recorded(experiment, only["network"])
+        ):
+            raise Unfinished("Nothing has been recorded yet; wait for the experiment.")
         if not numbers:
             raise InputError(
                 "record", "there are no such traces; the spec's `record` asks for them"
             )
-        step_s = Condition.from_json(
-            conditions.find(connection, experiment_id, numbers[0]).spec
-        ).clock.step_s
 
-    def some(start: Any, count: int) -> list[Any]:
+    def some(start: Any, count: int, most_values: float = math.inf) -> list[Any]:
         with database.read() as connection:
             experiments.find(connection, experiment_id)
-            found = training_records.training_traces(
+            found: list[Any] = []
+            for item in training_records.training_traces(
                 connection, experiment_id, start, count, max_points, **only
-            )
-            return list(found)
+            ):
+                found.append(item)
+                if (most_values := most_values - item[1]) < 0:
+                    break
+            return found
 
     def pieces() -> Iterator[xr.Dataset]:
         start: Any = 0, 0, 0, ""
-        while found := some(start, _TRACES_AT_A_TIME):
+        while found := some(start, _TRACES_AT_A_TIME, _VALUES_AT_A_TIME):
             yield from (datasets.trace_dataset(trace) for _, _, trace in found)
             *place, part = found[-1][0]
             start = *place, f"{part}z"
@@ -150,7 +173,11 @@ def of_traces(
         experiments.provenance(experiment).model_dump(exclude_none=True),
         pieces,
         draw,
-        step_s,
-        ["network", "condition", "block", "part"],
+        Sweeps(["network", "condition", "block", "part", "step_s"]),
         lambda: (datasets.trace_dataset(some((number, 0, 0, ""), 1)[0][2]) for number in numbers),
     )
+
+
+def _is_recorded(experiment: Any, network: int | None) -> bool:
+    record = experiments.summarise(experiment).spec.record
+    return (network or 0) < (record.networks or 0) and bool(record.trials or record.blocks)

@@ -5,13 +5,15 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from lstmtd_model.probe_spec import ProbeSpec, Signal
+from lstmtd_model.probe_spec import Networks, ProbeSpec, Signal
 from lstmtd_model.spec import Spec
-from lstmtd_model.validation import Input
+from lstmtd_model.validation import Input, InputError, OverLimit
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Scope = Literal["read", "write", "admin"]
 ACTIVE = ("queued", "running")
+PROBLEM_TYPE = "urn:lstmtd:problem:"
+INTERRUPTED = "The command that started it was interrupted."
 
 # A value is null where it is not finite, or has no meaning.
 Series = list[float | None]
@@ -30,6 +32,45 @@ class Page(Answer, Generic[Item]):
     """The path of the next page, or null on the last."""
 
 
+class TrainingState(Answer):
+    """How far training had got when a result was made."""
+
+    status: Status
+    progress: float
+    """From 0 to 1, over the whole experiment."""
+    blocks_trained: tuple[int, int] | None = None
+    """For a probe or prediction: the fewest and the most among its networks."""
+
+    def caveat(self, planned: int | None = None) -> str:
+        """A sentence if training was unfinished, or else nothing."""
+        if self.status == "succeeded":
+            return ""
+        reached = f"{self.progress:.0%}"
+        if self.blocks_trained and planned:
+            blocks = " to ".join(f"{count:,}" for count in dict.fromkeys(self.blocks_trained))
+            reached = f"{blocks} of {planned:,} blocks"
+        return f"unfinished training ({self.status} at {reached})"
+
+
+class Selection(Answer):
+    """Which of a condition's networks a result is of."""
+
+    networks: Networks | None = None
+    """Null only for a prediction that release 0.1 stored."""
+    used: int
+    total: int
+    learned: int | None = None
+    """Of the total; null where `learned` has no meaning."""
+
+    def __str__(self) -> str:
+        which = ""
+        if self.networks == "learned":
+            which = " (those that learned)"
+        elif self.learned is not None:
+            which = f" ({self.learned:,} learned)"
+        return f"{self.used:,} of {self.total:,} networks{which}"
+
+
 class Provenance(Answer):
     """What it takes to get a result again."""
 
@@ -41,6 +82,39 @@ class Provenance(Answer):
     version: str
     input_hash: str
     """SHA-256 of the experiment's resolved spec or, for a prediction, of the recording's file."""
+    training: TrainingState | None = None
+    """Null only for results that release 0.1 stored."""
+    selection: Selection | None = None
+    """For a probe or prediction."""
+
+    def population(self) -> str:
+        caveat = self.training.caveat(self.spec.training.blocks) if self.training else ""
+        return ", ".join(str(part) for part in (self.selection, caveat) if part)
+
+
+class FromNetworks(Answer):
+    """What a probe and a prediction both say of the networks that gave them."""
+
+    experiment_id: str
+    condition: int
+    network_ids: list[str]
+    kept_blocks: list[int] | None = None
+    """The block that each network's weights are from. Null in results that release 0.1 stored."""
+    population: str
+    """In words: how many of the networks these are, and whether their training was unfinished."""
+    provenance: Provenance
+
+
+class StoredResult(Answer):
+    """A probe or a prediction, in a list."""
+
+    id: str
+    experiment_id: str
+    """It may have been deleted since."""
+    recording_id: str | None = None
+    owner: str
+    created_at: datetime
+    stored_bytes: int
 
 
 class Records(Page[Item], Generic[Item]):
@@ -56,10 +130,22 @@ class Problem(Answer):
     """RFC 9457 problem details."""
 
     type: str = "about:blank"
+    """`urn:lstmtd:problem:` and the name of this kind of problem, such as `not-found`."""
     title: str
     status: int
     detail: str
     errors: list[FieldError] = []
+
+    @classmethod
+    def of_input(cls, error: InputError) -> "Problem":
+        over = isinstance(error, OverLimit)
+        return cls(
+            type=PROBLEM_TYPE + ("over-limit" if over else "invalid-input"),
+            title="Over a limit" if over else "Invalid input",
+            status=422,
+            detail=str(error),
+            errors=[FieldError(field=field, message=text) for field, text in error.problems],
+        )
 
 
 class Health(Answer):
@@ -77,6 +163,8 @@ class Progress(Answer):
     network_steps: int
     """Steps trained so far, summed over networks, frozen tests included."""
     error: str | None
+    stalled: str | None = None
+    """Why this server cannot train it at present, if it is waiting and that is so."""
 
 
 class ExperimentSummary(Progress):
@@ -93,7 +181,7 @@ class ExperimentSummary(Progress):
 class ConditionSummary(Answer):
     index: int
     values: dict[str, Any]
-    """The swept fields' values."""
+    """The swept fields' values, after those of earlier phases, such as `phase1.task.paradigm`."""
     networks: int
     finished: int
     reached_criterion: int | None
@@ -108,19 +196,33 @@ class Experiment(ExperimentSummary):
     conditions: list[ConditionSummary]
 
 
+class Submitted(Experiment):
+    started: bool
+    """Whether this request queued or resumed it, as opposed to finding it so."""
+
+
+class Submission(Submitted):
+    then: list[list[Submitted]]
+    """For each later phase of a chain, an experiment for each condition of the phase before."""
+
+
 class ConditionDetail(ConditionSummary):
     spec: Spec
     """Fully resolved: submitted alone, it trains the same networks."""
 
 
 class Estimate(Answer):
+    """For a chain, the numbers are of all its phases, and `spec` is the first."""
+
     spec: Spec
     conditions: int
     networks: int
     network_steps: int
     """If every network uses all its blocks, and a search climbs to its longest interval."""
     core_seconds: float
-    """A rough time for those steps on one recent core."""
+    """A rough time for those steps on one recent core, `compile_seconds` included."""
+    compile_seconds: float
+    """A rough time to compile for these shapes of network, which a machine spends only once."""
     stored_bytes: int
     warnings: list[str]
 
@@ -132,6 +234,8 @@ class NetworkSummary(Answer):
     index: int
     blocks: int
     """How many it has trained for."""
+    kept_block: int
+    """The block that its kept weights are from; 0 if they are those that it started with."""
     learned: bool | None
     criterion_block: int | None
     """The first block, counted from 1, that met the criterion."""
@@ -145,15 +249,32 @@ class Network(NetworkSummary):
     """The kept weights; null before the first block."""
 
 
-class Curves(Answer):
+class Measures(Answer):
+    """Each is by measure. Statistics are over the networks that were still training."""
+
+    mean: dict[str, Series]
+    median: dict[str, Series] | None
+    """Null in large experiments, as are the quartiles. None of the three has `criterion`."""
+    lower_quartile: dict[str, Series] | None
+    upper_quartile: dict[str, Series] | None
+    networks: dict[str, Table] | None
+    """[network][block]. Null in large experiments, or if not asked for."""
+
+
+class Curves(Measures):
+    """Its own measures pool all trial types."""
+
     condition: int
     block: list[int]
     """In large experiments, the last block of each bin."""
-    mean: dict[str, Series]
-    """By measure, over the networks that were still training."""
+    statistic: Literal["median", "mean"]
+    """The one to show: the median wherever networks are kept singly."""
+    networks_used: list[int]
+    """How many were still training, by block."""
+    networks_total: int
     network_ids: list[str] | None
-    networks: dict[str, Table] | None
-    """By measure, [network][block]. Null in large experiments, or if not asked for."""
+    trial_types: dict[str, Measures]
+    """Dopamine at the cue and at the reward, for each trial type."""
 
 
 class Trace(Answer):
@@ -161,6 +282,7 @@ class Trace(Answer):
     condition: int
     block: int
     part: Literal["first", "last", "block"]
+    step_s: float
     time_s: list[float]
     """From the start of the block."""
     cs: list[list[int]]
@@ -175,16 +297,12 @@ class Stimulus(Answer):
     us: list[float]
 
 
-class Probe(Answer):
+class Probe(FromNetworks):
     id: str | None
     """Null if the probe was not stored."""
-    experiment_id: str
-    condition: int
     request: ProbeSpec
-    provenance: Provenance
     time_s: list[float]
     """0 is the trial's start, which in the paradigms is CS onset."""
-    network_ids: list[str]
     cues: list[str]
     stimuli: dict[str, Stimulus]
     trials: dict[str, dict[Signal, Table | list[Table]]]
@@ -230,7 +348,7 @@ class TrialSummary(Answer):
     """`ramp` is the state of each network's steepest cell, from rest, signed so that it rises."""
 
 
-class ProbeSummary(Answer):
+class ProbeSummary(FromNetworks):
     time_s: list[float]
     networks: int
     trials: dict[str, TrialSummary]
@@ -273,6 +391,22 @@ class Webhook(Answer):
     pending: int
     """Notices that are not delivered yet."""
     last_error: str | None
+
+
+class EndedExperiment(Answer):
+    id: str
+    status: Status
+    error: str | None
+    owner: str
+    name: str | None
+    tags: dict[str, str]
+
+
+class Notice(Answer):
+    type: Literal["experiment.succeeded", "experiment.failed", "experiment.cancelled"]
+    timestamp: datetime
+    """When the experiment ended, which stays the same however often the notice is sent."""
+    data: EndedExperiment
 
 
 class NewWebhook(Webhook):

@@ -9,7 +9,7 @@ import platformdirs
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from lstmtd_model.validation import InputError, explain
+from lstmtd_model.validation import InputError, OverLimit, explain
 from lstmtd_model.versions import ENGINE_VERSION, RELEASE
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
@@ -20,12 +20,20 @@ def _cores() -> int:
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
+def _sendable(key: SecretStr) -> SecretStr:
+    """A key read from a file ends in a newline. Any error of HTTP's own would print the key."""
+    text = key.get_secret_value().strip()
+    if not (text and text.isascii() and text.isprintable()):
+        raise ValueError("must be one line of plain ASCII text; copy the key again")
+    return SecretStr(text)
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="LSTMTD_", env_ignore_empty=True)
 
     data_dir: Folder = Field(default_factory=lambda: platformdirs.user_data_path("lstmtd"))
     database_url: SecretStr | None = None
-    api_key: SecretStr | None = None
+    api_key: Annotated[SecretStr, AfterValidator(_sendable)] | None = None
     url: str | None = None
     root_path: Annotated[str, AfterValidator(lambda path: f"/{path.strip('/')}".rstrip("/"))] = ""
     cors_origins: str = ""
@@ -51,6 +59,8 @@ class Settings(BaseSettings):
     max_networks: PositiveInt = 500_000
     max_conditions: PositiveInt = 20_000
     max_tasks: PositiveInt = 1000
+    max_spec_bytes: PositiveInt = 100_000_000
+    max_design_size: PositiveInt = 5_000_000
     max_network_steps: PositiveInt = 10**13
     max_stored_values: PositiveInt = 200_000_000
     max_returned_values: PositiveInt = 10_000_000
@@ -77,7 +87,7 @@ class Settings(BaseSettings):
     def check(self, limit: str, amount: float, field: str, what: str, cure: str) -> None:
         """Refuse input whose `amount` of `what` is past a limit."""
         if amount > (most := getattr(self, limit)):
-            raise InputError(
+            raise OverLimit(
                 field,
                 f"{amount:,.0f} {what} are over this server's limit of {most:,} "
                 f"(LSTMTD_{limit.upper()}); {cure}",

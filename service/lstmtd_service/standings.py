@@ -9,7 +9,7 @@ from lstmtd_model.capacity import INTERVAL, Ladder
 from lstmtd_model.spec import Spec
 from lstmtd_model.statistics import median_of_counts, wilson
 from lstmtd_model.validation import InputError, nearest
-from lstmtd_service.errors import Conflict
+from lstmtd_service.errors import NotASearch
 from lstmtd_service.schemas import Capacity, Rank
 
 
@@ -52,7 +52,7 @@ def rank(conditions: Sequence[Any], by: list[str]) -> list[Rank]:
 
 def capacities(spec: Spec, conditions: Sequence[Any]) -> list[Capacity]:
     if not spec.search:
-        raise Conflict("This experiment is no capacity search; submit one with a `search` table.")
+        raise NotASearch("This experiment is no capacity search; submit one with a `search` table.")
     ladder, results = Ladder.of(spec), []
     for number, values in enumerate(ladder.series):
         rows = [row for row in conditions if row.number % len(ladder.series) == number]

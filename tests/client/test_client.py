@@ -55,8 +55,10 @@ def test_results_come_as_tables_and_datasets(run):
     expected = probe.data.trials["omission"]["cell_state"][2][14][1]
     assert data.cell_state.sel(trial="omission", time=0.9)[2, 1] == expected
     assert table.cell_state_1["omission", f"{run.id}-0-2", 0.9] == expected
-    means = run.curves(each=True).groupby("block").prediction_error.mean()
-    np.testing.assert_allclose(run.curves().prediction_error, means, rtol=1e-6)
+    errors, curves = run.curves(each=True).groupby("block").prediction_error, run.curves()
+    np.testing.assert_allclose(curves.prediction_error_mean, errors.mean(), rtol=1e-6)
+    np.testing.assert_allclose(curves.prediction_error, errors.median(), rtol=1e-6)
+    np.testing.assert_allclose(curves.prediction_error_q25, errors.quantile(0.25), rtol=1e-6)
 
 
 def test_a_plot_draws_the_medians(run):

@@ -121,6 +121,24 @@ def test_ctrl_c_cancels_and_the_same_command_goes_on(rig):
     assert fingerprint(lab, run) == fingerprint(lab, bystander.wait(progress=False))
 
 
+@pytest.mark.parametrize("stopped", [0, 1], ids=["the first", "the second"])
+def test_ctrl_c_in_one_of_two_runs_of_a_spec_leaves_the_other_training(rig, plain_server, stopped):
+    spec = {"task": {"paradigm": "delay"}, "networks": 1, "training": {"blocks": 10**6}}
+    (rig.folder / "a.json").write_text(json.dumps(spec | {"seed": stopped}))
+    commands = []
+    for name in "ab":
+        out = rig.folder / name
+        commands.append(rig.start("run", rig.folder / "a.json", "--out", out, url=plain_server.url))
+        run = plain_server.lab.experiment(commands[-1].says(r"Experiment (\w+)")[1])
+    commands[stopped].process.send_signal(signal.SIGINT)
+    assert commands.pop(stopped).process.wait(60) == 130
+    steps = run.refresh().info.network_steps
+    until(lambda: run.refresh().info.network_steps > steps)
+    commands[0].process.send_signal(signal.SIGINT)
+    assert (commands[0].process.wait(60), run.refresh().status) == (130, "cancelled")
+    run.delete()
+
+
 GALLERY = sorted(ROOT.glob("examples/gallery/*"))
 
 

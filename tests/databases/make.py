@@ -26,7 +26,7 @@ with tempfile.TemporaryDirectory() as folder:
             "unfinished": unfinished.cancel().id,
             "finished": finished.id,
             "weights": [lab.network(key).weights for key in finished.networks().index],
-            "dopamine_at_cue": finished.curves().dopamine_at_cue.tolist(),
+            "dopamine_at_cue": finished.curves().dopamine_at_cue_mean.tolist(),
             "recorded_steps": len(finished.traces()),
             "probe": probe.id,
             "trials": probe.data.trials,

@@ -172,6 +172,13 @@ def test_uncertain_reward_is_judged_by_the_share_of_the_ideal_gain():
     assert shares[~passed].max() < 0.55
 
 
+def test_a_timed_call_hands_over_long_recordings_a_block_at_a_time():
+    made = condition("delay", training={"blocks": 3, "block_s": 20_000}, record={"blocks": [1, 2]})
+    advance = trained(made, 4, seconds=3600)
+    assert {trace.block for trace in advance.traces} == {1}
+    assert advance.checkpoint["blocks"].tolist() == [1] * 4
+
+
 def test_a_diverging_network_is_marked_and_harms_no_neighbour():
     calm, wild = (
         condition("delay", training={"blocks": 20}, model={"alpha_td": a}) for a in (0.1, 50)

@@ -9,6 +9,7 @@ import pytest
 import xarray as xr
 
 import lstmtd
+from lstmtd_model.versions import ENGINE_VERSION
 from rigs import ROOT, fingerprint, train, weights
 
 HOSTILE = '=1+1,"<script>$x$'
@@ -55,7 +56,7 @@ class TestEachResult:
         first = table.iloc[0]
         assert (first.seed, first.engine_version, first.input_hash) == (
             7,
-            1,
+            ENGINE_VERSION,
             provenance["input_hash"],
         )
         assert json.loads(first.spec) == provenance["spec"]
@@ -107,6 +108,25 @@ class TestEachResult:
         assert {element.tag.rpartition("}")[2] for element in svg.iter()} & {"path", "script"} == {
             "path"
         }
+
+
+@pytest.mark.parametrize("query", ["", "?max_points=20"])
+def test_nwb_traces_keep_their_own_times(plain_lab, tmp_path, query):
+    import pynwb
+
+    spec = SPEC | {"sweep": {"step_s": [0.1, 0.5]}, "networks": 1, "record": {}}
+    run = train(plain_lab, spec)
+    path = f"experiments/{run.id}/traces{query}"
+    for name in "a.nwb", "a.json":
+        plain_lab.download(path, tmp_path / name)
+    traces = json.loads((tmp_path / "a.json").read_text())["items"]
+    with pynwb.NWBHDF5IO(tmp_path / "a.nwb") as reader:
+        file = reader.read()
+        times = file.acquisition["dopamine"].get_timestamps()[:]
+        for trace, sweep in zip(traces, file.trials.to_dataframe().itertuples(), strict=True):
+            own = times[(times >= sweep.start_time) & (times < sweep.stop_time)] - sweep.start_time
+            np.testing.assert_allclose(own, np.subtract(trace["time_s"], trace["time_s"][0]))
+            assert sweep.stop_time - sweep.start_time == pytest.approx(own[-1] + trace["step_s"])
 
 
 def test_sweeps_searches_and_specs_have_figures(lab, http, run):
@@ -180,7 +200,7 @@ class TestBundles:
             lambda name, data: data[:-4] if name == "conditions/1/16.curves.npy" else data,
             lambda name, data: b"{}" if name == "probes/0.json" else data,
             lambda name, data: data.replace(b'"networks": 18', b'"networks": 17'),
-            lambda name, data: data.replace(b'"format_version": 1', b'"format_version": 2'),
+            lambda name, data: data.replace(b'"format_version": ', b'"format_version": 9'),
         ],
     )
     def test_a_damaged_bundle_is_refused_whole(self, lab, http, run, results, tmp_path, damage):
@@ -198,7 +218,7 @@ class TestBundles:
         assert "Verified" in rig.output("verify", bundle)
         changes = {
             1: lambda name, data: data[:-1] + b"\x01" if name.endswith("0.curves.npy") else data,
-            3: lambda name, data: data.replace(b'"engine_version": 1', b'"engine_version": 0'),
+            3: lambda name, data: data.replace(b'"engine_version": ', b'"engine_version": 9'),
         }
         for code, change in changes.items():
             (rig.folder / "b.zip").write_bytes(rewritten(bundle, change))

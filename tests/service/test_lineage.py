@@ -87,3 +87,36 @@ def test_a_deleted_parent_stops_once_no_child_waits_for_it(lab):
     child.cancel()
     with pytest.raises(lstmtd.Conflict, match="parent was deleted"):
         child.resume()
+
+
+def test_a_refused_phase_harms_no_earlier_experiment(lab):
+    first = {"task": {"paradigm": "delay"}, "networks": 2, "training": {"blocks": 0}}
+    earlier = lab.submit(first, reuse=True).wait(progress=False)
+    with pytest.raises(lstmtd.InvalidInput, match=r"then\[0\]\.networks: the parent has only 2"):
+        lab.submit_chain(first | {"then": [SHIFT | {"networks": 3}]}, reuse=True)
+    ((found,), _) = lab.submit_chain(first | {"then": [SHIFT]}, reuse=True)
+    assert (found.id, found.status) == (earlier.id, "succeeded")
+
+
+def test_a_chain_over_http_is_costed_whole_and_made_once(http):
+    chain = SHIFT | {"networks": 2, "sweep": {"seed": [1, 2]}, "then": [SHIFT, SHIFT]}
+    estimate = http.post("estimates", json=chain).json()
+    options = {"json": chain, "headers": {"Idempotency-Key": "chain"}}
+    made, again = (http.post("experiments", **options).json() for _ in range(2))
+    ids = [[[item["id"] for item in phase] for phase in one["then"]] for one in (made, again)]
+    assert (ids[0], made["started"], again["started"]) == (ids[1], True, False)
+    ended = [
+        http.get(f"experiments/{key}?wait=60").json()
+        for key in [made["id"], *ids[0][0], *ids[0][1]]
+    ]
+    assert sum(item["network_steps"] for item in ended) == estimate["network_steps"]
+    assert ended[-1]["spec"]["start_from"] == {"experiment": ids[0][0][1], "condition": 0}
+
+
+def test_a_chain_that_overfills_the_queue_leaves_nothing(rig):
+    server = rig.serve(max_queued_per_key=3)
+    blocker = server.lab.submit(PARENT | {"training": {"blocks": 10**6}})
+    for phases, status in (2, 429), (3, 422):
+        answer = server.http.post("experiments", json=SHIFT | {"then": [SHIFT] * phases})
+        assert answer.status_code == status
+    assert [item.id for item in server.lab.experiments()] == [blocker.id]

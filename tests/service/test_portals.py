@@ -1,12 +1,17 @@
 import base64
 import hmac
 import json
+import socket
+import ssl
+import subprocess
 import threading
+from contextlib import suppress
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+import lstmtd
 from rigs import train, until
 
 SHORT = {"task": {"paradigm": "delay"}, "networks": 2, "training": {"blocks": 2}}
@@ -82,6 +87,28 @@ def test_a_link_opens_its_one_result_until_it_ends(server, lab, http, delay):
     assert stranger.get(server.url + made.json()["url"]).status_code == 404
 
 
+def test_a_link_answers_head_and_is_made_only_if_it_opens(server, lab, http, delay):
+    link = lab.share(f"experiments/{delay.id}/curves?format=csv")
+    answer = server.rig.client(server.url).head(link.url)
+    assert (answer.status_code, answer.content) == (200, b"")
+    assert answer.headers["content-type"].startswith("text/csv")
+    running = lab.submit(SHORT | {"training": {"blocks": 10**6}})
+    assert lab.share(f"experiments/{running.id}/bundle")
+    running.cancel()
+    for path in (
+        f"experiments/{running.id}/bundle",
+        f"experiments/{delay.id}/curves?format=gif",
+        f"experiments/{delay.id}/curves?condition=7",
+        f"experiments/{delay.id}/curves?formt=png",
+        f"experiments/{delay.id}/traces?network=99&format=csv",
+        f"experiments/{delay.id}/ranking?format=png",
+        f"experiments/{delay.id}/capacities",
+        f"networks/{delay.id}-0-30",
+    ):
+        with pytest.raises(lstmtd.InvalidInput, match="would not open"):
+            lab.share(path)
+
+
 @pytest.fixture
 def receiver():
     class Receiver(BaseHTTPRequestHandler):
@@ -121,3 +148,49 @@ def test_webhooks_are_signed_retried_across_a_restart_and_never_redirected(eithe
     assert headers["webhook-signature"] == f"v1,{expected.decode()}"
     notice = json.loads(sent)
     assert (notice["type"], notice["data"]["id"]) == ("experiment.succeeded", run.id)
+    ended = datetime.fromisoformat(notice["timestamp"]) - run.info.finished_at
+    assert abs(ended.total_seconds()) < 1
+    document = server.http.get(f"{server.url}/openapi.json").json()
+    assert document["webhooks"]["experiment-ended"]["post"]["requestBody"]
+    assert list(document["components"]["schemas"]["Notice"]["properties"]) == list(notice)
+
+
+def test_a_receiver_that_dribbles_is_cut_off_and_delays_no_other(rig, receiver):
+    receiver.status, server = 204, rig.serve(workers=1)
+    slow = rig.enter_context(socket.create_server(("127.0.0.1", 0)))
+    for port in slow.getsockname()[1], receiver.server_port:
+        server.http.post("webhooks", json={"url": f"http://127.0.0.1:{port}/"})
+    for _ in range(10):
+        server.lab.submit(SHORT)
+    connection = rig.enter_context(slow.accept()[0])
+    connection.sendall(b"HTTP/1.1 200 OK\r\nX-Slow: ")
+
+    def errors_after_another_byte():
+        with suppress(OSError):
+            connection.sendall(b"x")
+        return {hook["last_error"] for hook in server.http.get("webhooks").json()["items"]}
+
+    assert until(lambda: errors_after_another_byte() - {None}) == {"it did not answer within 5 s"}
+    assert len(receiver.received) == 10
+    connection.settimeout(5)
+    with suppress(ConnectionError):
+        while connection.recv(10_000):  # until it is closed
+            pass
+
+
+@pytest.mark.system
+def test_a_receivers_certificate_may_come_from_the_campus(rig, receiver):
+    key, certificate = rig.folder / "key.pem", rig.folder / "campus.pem"
+    request = "openssl req -x509 -nodes -subj /CN=campus -addext subjectAltName=IP:127.0.0.1"
+    files = "-newkey", "rsa:2048", "-keyout", key, "-out", certificate
+    subprocess.run([*request.split(), *files], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    receiver.socket, receiver.status = context.wrap_socket(receiver.socket, server_side=True), 204
+    server = rig.serve()
+    server.http.post("webhooks", json={"url": f"https://127.0.0.1:{receiver.server_port}/"})
+    train(server.lab, SHORT)
+    until(lambda: "CERTIFICATE_VERIFY_FAILED" in server.http.get("webhooks").text)
+    server.kill()
+    rig.serve(SSL_CERT_FILE=certificate)
+    until(lambda: receiver.received)

@@ -52,7 +52,7 @@ def test_where_none_learned_the_refusal_names_the_way_round(lab):
     with pytest.raises(lstmtd.InvalidInput, match="condition: this experiment has several"):
         run.probe()
     with pytest.raises(lstmtd.Conflict, match='"networks": "all"'):
-        run.probe(condition=0)
+        run.probe(condition=0, networks="learned")
     assert len(run.probe(condition=0, networks="all").data.network_ids) == 3
     assert list(run.probe(condition=1).data.trials["normal"]) == ["dopamine", "value"]
     assert run.networks(1)["learned"].isna().all()

@@ -31,7 +31,7 @@ def test_a_database_of_each_schema_is_upgraded_read_and_resumed(rig, revision):
     lab = rig.serve(database_url=f"sqlite:///{rig.folder}/old.db").lab
     finished = lab.experiment(expected["finished"])
     assert weights(lab, finished) == expected["weights"]
-    assert finished.curves().dopamine_at_cue.tolist() == expected["dopamine_at_cue"]
+    assert finished.curves().dopamine_at_cue_mean.tolist() == expected["dopamine_at_cue"]
     assert len(finished.traces()) == expected["recorded_steps"]
     assert lab.stored_probe(expected["probe"]).data.trials == expected["trials"]
     assert finished.probe("normal", networks="all").data.network_ids

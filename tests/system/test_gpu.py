@@ -24,8 +24,9 @@ def test_the_kernel_compiles_to_ptx_without_fusion_or_approximation(size, precis
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: card)
     shape = condition("delay", precision=precision, model={"memory_blocks": size}).shape
     real, table, column = getattr(types, precision), types.int64[:, ::1], types.float64[::1]
-    buffers = real[:, ::1], real[:, :, ::1], types.uint8[:, :, ::1], real[:, :, ::1]
-    signature = *buffers, table, types.int64, types.boolean, *[table] * 3, *[column] * 3, table
+    results = real[:, ::1], real[:, :, ::1], types.float64[:, :, :, ::1]
+    stimuli = types.uint8[:, :, ::1], real[:, :, ::1], types.int32[:, ::1], table, types.int64
+    signature = *results, *stimuli, types.float32[:, ::1], *[table] * 3, *[column] * 3, table
     kernel = gpu.kernel(Program(shape, learn=True, tally=TrainingTally))
     ptx, _ = cuda.compile_ptx(kernel.py_func, signature, cc=card.compute_capability)
     assert len(re.findall(rf"div\.rn\.f{precision[-2:]}", ptx)) >= 5 * size + 1

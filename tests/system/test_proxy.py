@@ -41,6 +41,9 @@ def test_the_guides_curl_javascript_and_typescript(proxied):
 
     (folder / "embed.mjs").write_text(*code_blocks(GUIDE, "js"))
     source = run(proxied, "node", "embed.mjs").split('"')[1]
+    stored = list(proxied.lab.probes())
+    run(proxied, "node", "embed.mjs")
+    assert list(proxied.lab.probes()) == stored
     assert proxied.rig.client(proxied.public).get(source).headers["content-type"] == "image/svg+xml"
 
     (folder / "run.mts").write_text(*code_blocks(GUIDE, "ts"))

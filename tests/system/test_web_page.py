@@ -64,7 +64,7 @@ def test_from_a_new_experiment_to_a_live_probe_by_keyboard(page, proxied):
     look(page, "new")
     page.get_by_label("Name").press("Enter")
     page.get_by_text("succeeded").wait_for()
-    page.get_by_text("29 networks that learned").wait_for()
+    page.get_by_text("29 of 30 networks (those that learned)").wait_for()
 
     def picture():
         return page.locator("canvas").first.evaluate("canvas => canvas.toDataURL()")

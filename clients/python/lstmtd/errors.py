@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import httpx
 
 from lstmtd_model.validation import InputError
-from lstmtd_service.schemas import FieldError, Problem
+from lstmtd_service.schemas import Problem
 
 
 class Error(Exception):
@@ -66,6 +66,4 @@ def as_invalid_input() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        errors = [FieldError(field=field, message=text) for field, text in error.problems]
-        problem = Problem(title="Invalid input", status=422, detail=str(error), errors=errors)
-        raise InvalidInput(problem) from None
+        raise InvalidInput(Problem.of_input(error)) from None

@@ -1,6 +1,5 @@
 """A connection to a server."""
 
-import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -12,17 +11,17 @@ from urllib.parse import quote
 
 import httpx
 
-from lstmtd import recordings, specs
-from lstmtd.errors import Unreachable, as_invalid_input
+from lstmtd import specs
+from lstmtd.errors import NotFound, Unreachable, as_invalid_input
 from lstmtd.probe import Probe, Trials, request_probe
+from lstmtd.recordings import Prediction, Recording, Source, send_table
 from lstmtd.run import Run
-from lstmtd.transport import Transport, encode, no_key
+from lstmtd.transport import Transport, no_key
 from lstmtd_model.probe_spec import Signal
-from lstmtd_model.spec import Parent, Spec
+from lstmtd_model.spec import Spec
 from lstmtd_model.validation import InputError
-from lstmtd_model.versions import ENGINE_VERSION, RELEASE
 from lstmtd_service import schemas
-from lstmtd_service.recordings.schemas import Inspection, Recording
+from lstmtd_service.recordings import schemas as recorded
 
 
 class Lab:
@@ -30,6 +29,7 @@ class Lab:
 
     def __init__(self, transport: Transport, resources: ExitStack) -> None:
         self._transport, self._resources = transport, resources
+        self._started: dict[str, None] = {}  # experiments' ids, parents first
         resources.callback(transport.close)
 
     def __enter__(self) -> Self:
@@ -53,43 +53,43 @@ class Lab:
         With `reuse`, an experiment that you submitted so before is returned instead of being
         trained again, and is resumed if it was cancelled.
         """
-        body = _single(spec)
-        if reuse and not idempotency_key:
-            text = encode([RELEASE, ENGINE_VERSION, body])
-            idempotency_key = f"reuse-{hashlib.sha256(text.encode()).hexdigest()}"
-        info = self._transport.ask(
-            schemas.Experiment, "POST", "experiments", body=body, idempotency_key=idempotency_key
-        )
-        run = Run(self._transport, info)
-        return run.resume() if reuse and run.status in ("cancelled", "failed") else run
+        return self._submit(_single(spec), reuse, idempotency_key)[0][0]
 
     def submit_chain(self, spec: specs.Source, *, reuse: bool = False) -> list[list[Run]]:
-        """Queue a spec and the phases of its `then`, and return the runs of each phase.
+        """Queue a spec and the phases of its `then`, all or none, and return each phase's runs.
 
-        A phase has one run for each condition of the phase before. If one is refused, those that
-        this call created are deleted again.
+        A phase has one run for each condition of the phase before.
         """
-        phases = specs.load(spec).phases
-        chain = [[self.submit(phases[0], reuse=reuse)]]
-        try:
-            for phase in phases[1:]:
-                chain.append([])
-                for parent in chain[-2]:
-                    for condition in parent.info.conditions:
-                        source = Parent(experiment=parent.id, condition=condition.index)
-                        child = phase.model_copy(update={"start_from": source})
-                        chain[-1].append(self.submit(child, reuse=reuse))
-        except BaseException:
-            for run in (run for runs in reversed(chain) for run in runs):
-                if not run.info.network_steps:  # which spares those reused from before
-                    with suppress(Unreachable):
-                        run.delete()
-            raise
+        return self._submit(specs.load(spec).chain, reuse)
+
+    def _submit(self, spec: Spec, reuse: bool, key: str | None = None) -> list[list[Run]]:
+        answer = self._transport.ask(
+            schemas.Submission, "POST", "experiments",
+            body=spec, idempotency_key=key, query={"reuse": reuse and not key},
+        )  # fmt: skip
+        phases: list[list[schemas.Submitted]] = [[answer], *answer.then]
+        self._started |= {item.id: None for phase in phases for item in phase if item.started}
+        again = partial(self._submit, spec, reuse, key) if reuse else None
+        chain = [[Run(self._transport, item, again) for item in phase] for phase in phases]
+        if reuse and key and answer.status in ("cancelled", "failed"):
+            self._started[chain[0][0].resume().id] = None
         return chain
 
+    def interrupt(self) -> None:
+        """Cancel what this connection queued or resumed, and nothing that it found under way.
+
+        Another client that waits for one of these with `reuse` resumes it, and takes it over.
+        """
+        for key in reversed(self._started):  # children first, or they would fail with their parents
+            with suppress(NotFound):
+                query = {"interrupted": True}
+                self._transport.send("POST", f"experiments/{key}/cancel", query=query)
+        self._started.clear()
+
     def estimate(self, spec: specs.Source) -> schemas.Estimate:
-        """The resolved spec, its cost and any warnings, without running it."""
-        return self._transport.ask(schemas.Estimate, "POST", "estimates", body=_single(spec))
+        """The resolved spec, the cost of all its phases and any warnings, without running it."""
+        body = specs.load(spec).chain
+        return self._transport.ask(schemas.Estimate, "POST", "estimates", body=body)
 
     def experiments(
         self,
@@ -136,32 +136,67 @@ class Lab:
     def stored_probe(self, probe_id: str) -> Probe:
         return Probe(self._transport.ask(schemas.Probe, "GET", f"probes/{_segment(probe_id)}"))
 
-    def inspect(self, source: recordings.Source, **layout: Any) -> Inspection:
+    def stored_prediction(self, prediction_id: str) -> Prediction:
+        path = f"predictions/{_segment(prediction_id)}"
+        return Prediction(self._transport.ask(recorded.Prediction, "GET", path))
+
+    def probes(
+        self, *, experiment: str | None = None, owner: str | None = None
+    ) -> Iterator[schemas.StoredResult]:
+        """Stored probes, newest first."""
+        return self._transport.pages(
+            schemas.StoredResult, "probes", experiment=experiment, owner=owner
+        )
+
+    def predictions(
+        self,
+        *,
+        experiment: str | None = None,
+        recording: str | None = None,
+        owner: str | None = None,
+    ) -> Iterator[schemas.StoredResult]:
+        """Stored predictions, newest first."""
+        only = {"experiment": experiment, "recording": recording, "owner": owner}
+        return self._transport.pages(schemas.StoredResult, "predictions", **only)
+
+    def recordings(self) -> Iterator[recorded.RecordingSummary]:
+        """Stored recordings, newest first."""
+        return self._transport.pages(recorded.RecordingSummary, "recordings")
+
+    def delete_probe(self, probe_id: str) -> None:
+        self._transport.send("DELETE", f"probes/{_segment(probe_id)}")
+
+    def delete_prediction(self, prediction_id: str) -> None:
+        self._transport.send("DELETE", f"predictions/{_segment(prediction_id)}")
+
+    def inspect(self, source: Source, **layout: Any) -> recorded.Inspection:
         """An event table's labels, their counts and intervals, and its likely unit."""
-        return recordings.send_table(
-            self._transport, Inspection, "recordings/inspections", source, layout
+        return send_table(
+            self._transport, recorded.Inspection, "recordings/inspections", source, layout
         )
 
     def upload_recording(
         self,
-        source: recordings.Source,
+        source: Source,
         *,
         cue: str | Sequence[str] = (),
         reward: str | Sequence[str] = (),
         **options: Any,
-    ) -> recordings.Recording:
+    ) -> Recording:
         """Read a file, a DataFrame, or a dictionary of arrays of times by label.
 
         The options are `paradigm`, `unit`, `cue_offset`, `cue_duration_s`, `step_s`, `time_column`
         and `label_column`; docs/recordings.md explains them.
         """
         query = options | {"cue": cue, "reward": reward}
-        info = recordings.send_table(self._transport, Recording, "recordings", source, query)
-        return recordings.Recording(self._transport, info)
+        info = send_table(self._transport, recorded.Recording, "recordings", source, query)
+        return Recording(self._transport, info)
 
-    def recording(self, recording_id: str) -> recordings.Recording:
-        info = self._transport.ask(Recording, "GET", f"recordings/{_segment(recording_id)}")
-        return recordings.Recording(self._transport, info)
+    def recording(self, recording_id: str) -> Recording:
+        info = self._transport.ask(
+            recorded.Recording, "GET", f"recordings/{_segment(recording_id)}"
+        )
+        return Recording(self._transport, info)
 
     def upload_weights(self, weights: Sequence[Mapping[str, Any]], spec: specs.Source) -> Run:
         """An experiment of your own networks, to probe or to train further."""
@@ -236,8 +271,8 @@ def connect(url: str | None = None, api_key: str | None = None, *, retry_s: floa
 
 
 def _single(spec: specs.Source) -> Spec:
-    first, *later = specs.load(spec).phases
     with as_invalid_input():
+        first, *later = specs.load(spec).chain.phases()
         if later:
             raise InputError("then", "this is a chain of phases; use submit_chain")
     return first

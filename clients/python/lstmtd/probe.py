@@ -21,7 +21,7 @@ class Probe:
         self.data = data
 
     def __repr__(self) -> str:
-        return f"<Probe {self.id}: {len(self.data.network_ids)} networks, {list(self.data.trials)}>"
+        return f"<Probe {self.id}: {self.data.population}, {list(self.data.trials)}>"
 
     @property
     def id(self) -> str | None:
@@ -35,9 +35,9 @@ class Probe:
 
     def to_dataframe(self) -> "pd.DataFrame":
         """A row for each trial, network and time, and a column for each signal, cell and block."""
-        from lstmtd_service.formats.datasets import tidy
+        from lstmtd_service.formats.datasets import population_columns, tidy
 
-        return tidy(self.to_xarray())
+        return tidy(self.to_xarray()).assign(**population_columns(self.data.provenance))
 
     def plot(self) -> "Figure":
         """Medians and quartiles over networks: a row for each signal, a column for each trial."""

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from lstmtd.errors import Error
 from lstmtd.run import Run
 from lstmtd.transport import Transport
+from lstmtd_model.probe_spec import Networks
 from lstmtd_service.recordings import schemas
 
 if TYPE_CHECKING:
@@ -25,6 +26,9 @@ class Prediction:
     def __init__(self, data: schemas.Prediction) -> None:
         self.data = data
 
+    def __repr__(self) -> str:
+        return f"<Prediction {self.id}: {self.data.population}>"
+
     @property
     def id(self) -> str | None:
         return self.data.id
@@ -36,22 +40,31 @@ class Prediction:
 
     def to_dataframe(self) -> "pd.DataFrame":
         """A row for each of the model's steps, on the recording's clock."""
-        return _table(self.data.steps)
+        return self._table(self.data.steps)
 
     def trials(self) -> "pd.DataFrame":
-        table = _table(self.data.trials)
+        table = self._table(self.data.trials)
         return table.set_axis(table.index + 1).rename_axis("trial")
 
     def regressor(self) -> "pd.DataFrame":
         """Dopamine through the sensor, at your timestamps."""
         if not self.data.regressor:
             raise ValueError("Give `times_s` or `sensor_decay_s` to `predict` to get a regressor.")
-        return _table(self.data.regressor)
+        return self._table(self.data.regressor)
 
     def plot(self) -> "Figure":
         from lstmtd_service.figures.predictions import draw_prediction
 
         return draw_prediction(dict(self.data))
+
+    def _table(self, columns: BaseModel) -> "pd.DataFrame":
+        import pandas as pd
+
+        from lstmtd_service.formats.datasets import population_columns
+
+        table = pd.DataFrame(dict(columns))
+        table = table.astype({name: float for name in table if name != "trial_type"})
+        return table.assign(**population_columns(self.data.provenance))
 
 
 class Recording:
@@ -79,14 +92,18 @@ class Recording:
         run: Run,
         *,
         condition: int | None = None,
-        networks: Literal["learned", "all"] = "learned",
+        networks: Networks | None = None,
+        unfinished: bool = False,
         learn: bool = False,
         sensor_decay_s: float | None = None,
         times_s: "ArrayLike | None" = None,
         trace: "ArrayLike | None" = None,
         store: bool = True,
     ) -> Prediction:
-        """Play the recording through a run's networks: frozen, or on copies that still `learn`."""
+        """Play the recording through a run's networks: frozen, or on copies that still `learn`.
+
+        A run that has not succeeded is refused, unless you ask for it `unfinished`.
+        """
         import numpy as np
 
         if trace is not None:
@@ -95,6 +112,7 @@ class Recording:
         body = {
             "experiment": run.id, "condition": condition, "networks": networks, "learn": learn,
             "sensor_decay_s": sensor_decay_s, "times_s": times_s, "trace": trace, "store": store,
+            "unfinished": unfinished,
         }  # fmt: skip
         path = f"recordings/{self.id}/predictions"
         return Prediction(self._transport.ask(schemas.Prediction, "POST", path, body=body))
@@ -117,10 +135,3 @@ def send_table(
     # Nine decimals are no thousands group, so no number in this text is ambiguous.
     text = source.to_csv(index=False, float_format="%.9f")
     return transport.ask(model, "POST", path, file=text.encode(), query=query)
-
-
-def _table(columns: BaseModel) -> "pd.DataFrame":
-    import pandas as pd
-
-    table = pd.DataFrame(dict(columns))
-    return table.astype({name: float for name in table if name != "trial_type"})

@@ -1,29 +1,35 @@
 """Writes results as files: each figure beside its data."""
 
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
-from lstmtd.drawing import curve_table, populations, probe_all
+from lstmtd.drawing import curve_sets, populations, probe_all
 from lstmtd.run import Run
 from lstmtd_model.probe_spec import ProbeSpec
-from lstmtd_service.figures.curves import draw_curves
+from lstmtd_service.figures.curves import CurveSet, draw_curves
 from lstmtd_service.figures.probes import MOST_OVERLAID, draw_probes, summarise
+from lstmtd_service.formats.datasets import curves_datasets, tidy
 from lstmtd_service.formats.spreadsheets import to_csv
+from lstmtd_service.schemas import ExperimentSummary
 
 
 def write_results(chain: list[list[Run]], probe: ProbeSpec, folder: Path) -> list[Path]:
     """Tables for every phase, and figures of the last. Returns the figures' paths."""
     runs = {run.id: run for phase in chain for run in phase}
+    numbers = {run.id: number for number, phase in enumerate(chain, 1) for run in phase}
+    phases = pd.Series(numbers, name="phase")
     for name in "summary", "networks":
         table = pd.concat(
             {key: getattr(run, name)() for key, run in runs.items()}, names=["experiment"]
         )
-        write_csv(table.reset_index(), folder / f"{name}.csv")
+        write_csv(table.reset_index().join(phases, on="experiment"), folder / f"{name}.csv")
     specs = ",\n".join(
-        run.info.model_dump_json(indent=2, exclude={"conditions"}) for run in runs.values()
+        run.info.model_dump_json(indent=2, include=set(ExperimentSummary.model_fields))
+        for run in runs.values()
     )
     (folder / "experiments.json").write_text(f"[\n{specs}\n]\n", encoding="utf-8")
 
@@ -34,9 +40,11 @@ def write_results(chain: list[list[Run]], probe: ProbeSpec, folder: Path) -> lis
     if sum(len(run.info.conditions) for run in chain[-1]) <= MOST_OVERLAID:
         request = probe.model_dump(exclude={"condition", "store"})
         datasets = {k: p.to_xarray() for k, p in probe_all(populations(chain), **request).items()}
-        curves = curve_table(chain)
+        sets = curve_sets(chain)
         figures.append(_write(folder, "probes", draw_probes(datasets), summarise(datasets)))
-        figures.append(_write(folder, "curves", draw_curves(curves), curves))
+        figures.append(_write(folder, "curves", draw_curves(sets), _curve_table(sets, False)))
+        if any(len(item.curves["trial_types"]) > 1 for item in sets):
+            write_csv(_curve_table(sets, True), folder / "curves-by-trial-type.csv")
     elif len(chain[-1]) == 1 and len(ranking := last.ranking()):
         figures.append(_write(folder, "ranking", last.plot_heat_map(), ranking))
     return figures
@@ -52,6 +60,21 @@ def write_figure(figure: Figure, path: Path) -> Path:
         figure.savefig(path.with_suffix(suffix), dpi=150)
     plt.close(figure)
     return path.with_suffix(".png")
+
+
+def _curve_table(sets: list[CurveSet], by_trial_type: bool) -> pd.DataFrame:
+    tables = []
+    for curves, model, label, before, phase, _ in sets:
+        for table in map(tidy, curves_datasets(curves, by_trial_type)):
+            place: dict[str, Any] = {
+                "model": model,
+                "label": label,
+                "phase_start": before,
+                "phase": phase,
+            }
+            blocks = table["block"].astype(int) + before
+            tables.append(table.drop(columns="condition").assign(block=blocks, **place))
+    return pd.concat(tables, ignore_index=True)
 
 
 def _write(folder: Path, name: str, figure: Figure, data: pd.DataFrame) -> Path:

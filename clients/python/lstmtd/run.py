@@ -1,18 +1,19 @@
 """One experiment on the server."""
 
 import os
+import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel
 
-from lstmtd.errors import ExperimentFailed
+from lstmtd.errors import Error, ExperimentFailed
 from lstmtd.probe import Probe, Trials, request_probe
 from lstmtd.progress import progress_bar
 from lstmtd.transport import Transport
-from lstmtd_model.probe_spec import Signal
+from lstmtd_model.probe_spec import Networks, Signal
 from lstmtd_model.spec import Spec
 from lstmtd_service import schemas
 
@@ -24,8 +25,13 @@ if TYPE_CHECKING:
 class Run:
     """`info` is the server's latest word on it, which `refresh`, `wait` and `summary` renew."""
 
-    def __init__(self, transport: Transport, info: schemas.Experiment) -> None:
-        self._transport, self.info = transport, info
+    def __init__(
+        self,
+        transport: Transport,
+        info: schemas.Experiment,
+        submit_again: Callable[[], object] | None = None,
+    ) -> None:
+        self._transport, self.info, self._submit_again = transport, info, submit_again
         self._path = f"experiments/{info.id}"
 
     def __repr__(self) -> str:
@@ -58,10 +64,16 @@ class Run:
     def wait(self, timeout_s: float | None = None, *, progress: bool = True) -> Self:
         """Return once it has succeeded. Raises `ExperimentFailed`, or `TimeoutError`."""
         deadline = None if timeout_s is None else time.monotonic() + timeout_s
+        stalled = None
         with progress_bar(self.info.name or self.id, progress) as show:
             for event in self._transport.events(schemas.Progress, f"{self._path}/events"):
                 show(event.progress)
-                if event.status not in schemas.ACTIVE:
+                if event.stalled and event.stalled != stalled and progress:
+                    print(f"Waiting. {event.stalled}", file=sys.stderr)
+                stalled = event.stalled
+                if event.error == schemas.INTERRUPTED and self._submit_again:
+                    self._submit_again()  # whoever started it has given up, but we have not
+                elif event.status not in schemas.ACTIVE:
                     break
                 if deadline is not None and time.monotonic() >= deadline:
                     raise TimeoutError(f"Experiment {self.id} is still {event.status}.")
@@ -86,12 +98,28 @@ class Run:
         table = _table(items, schemas.NetworkSummary).astype({"criterion_block": "Int64"})
         return table.drop(columns="experiment_id").set_index("id")
 
-    def curves(self, condition: int | None = None, *, each: bool = False) -> "pd.DataFrame":
-        """Learning curves: each block's means or, with `each`, a row for each network too."""
-        from lstmtd_service.formats.datasets import curves_dataset
+    def curves(
+        self, condition: int | None = None, *, each: bool = False, by_trial_type: bool = False
+    ) -> "pd.DataFrame":
+        """Learning curves: statistics over networks or, with `each`, a row for each network.
 
-        items = self._list(schemas.Curves, "curves", condition=condition, each=each)
-        return _joined(curves_dataset(dict(item)) for item in items).astype({"block": int})
+        They pool all trials, unless you ask for each trial type's dopamine.
+        """
+        from lstmtd_service.formats.datasets import curves_datasets
+
+        items = list(self.raw_curves(condition, each=each))
+        if by_trial_type and not all(item.trial_types for item in items):
+            raise Error("Release 0.1 kept no curves by trial type; train the experiment again.")
+        pieces = (data for item in items for data in curves_datasets(dict(item), by_trial_type))
+        return _joined(pieces).astype({"block": int})
+
+    def raw_curves(
+        self, condition: int | None = None, *, each: bool = False
+    ) -> Iterable[schemas.Curves]:
+        """The same as the server gives them, an item for each condition."""
+        return self._transport.pages(
+            schemas.Curves, f"{self._path}/curves", condition=condition, each=each
+        )
 
     def traces(self, condition: int | None = None, network: int | None = None) -> "pd.DataFrame":
         """The recorded training signals, a row for each step."""
@@ -129,11 +157,14 @@ class Run:
         *,
         signals: list[Signal] | None = None,
         condition: int | None = None,
-        networks: Literal["learned", "all"] = "learned",
+        networks: Networks | None = None,
         warm_up_trials: int = 2,
         store: bool = True,
     ) -> Probe:
-        """Play named or custom trials to frozen copies of the networks."""
+        """Play named or custom trials to frozen copies of the networks.
+
+        By default those that learned answer if they are at least half, and otherwise all do.
+        """
         return request_probe(
             self._transport, self._path, trials, signals=signals, condition=condition,
             networks=networks, warm_up_trials=warm_up_trials, store=store,
@@ -146,10 +177,10 @@ class Run:
         return overlay([self], trials)
 
     def plot_curves(self) -> "Figure":
-        from lstmtd.drawing import curve_table
+        from lstmtd.drawing import curve_sets
         from lstmtd_service.figures.curves import draw_curves
 
-        return draw_curves(curve_table([[self]]))
+        return draw_curves(curve_sets([[self]]))
 
     def plot_heat_map(self, x: str | None = None, y: str | None = None) -> "Figure":
         """Success over two swept fields, by default the first two, pooling the others."""

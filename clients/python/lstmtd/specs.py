@@ -10,23 +10,23 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from lstmtd.errors import as_invalid_input
 from lstmtd.transport import encode
 from lstmtd_model.probe_spec import ProbeSpec
-from lstmtd_model.spec import Spec
+from lstmtd_model.spec import Chain, Spec
 from lstmtd_model.validation import InputError, parse
 from lstmtd_service.documents import check_size, read_json
 
 if TYPE_CHECKING:
-    from lstmtd_model.condition import Condition
+    from lstmtd_model.sweep import Point
 
 Source = Spec | Mapping[str, Any] | str | os.PathLike[str]
 _MOST_BYTES, _MOST_NESTING = 1_000_000, 20
 
 
-class Chain(NamedTuple):
-    phases: list[Spec]  # each starts from the one before
+class SpecFile(NamedTuple):
+    chain: Chain
     probe: ProbeSpec  # what `lstmtd run` draws
 
 
-def load(source: Source) -> Chain:
+def load(source: Source) -> SpecFile:
     with as_invalid_input():
         if isinstance(source, str | os.PathLike):
             document = read_file(Path(source))
@@ -36,17 +36,10 @@ def load(source: Source) -> Chain:
             raise InputError(
                 "", 'a spec is a table of keys, such as {"task": {"paradigm": "delay"}}'
             )
-        later, probe = document.pop("then", []), document.pop("probe", {})
-        if not isinstance(later, list):
+        if not isinstance(document.get("then", []), list):
             raise InputError("then", "must be a list of phases; in TOML, head each with [[then]]")
-        phases = [parse(Spec, document)]
-        for index, item in enumerate(later):
-            phases.append(phase := parse(Spec, item, f"then[{index}]"))
-            if phase.start_from or phase.search or phases[0].search:
-                raise InputError(
-                    f"then[{index}]", "a chain can hold no search, and sets start_from"
-                )
-        return Chain(phases, parse(ProbeSpec, probe, "probe"))
+        probe = document.pop("probe", {})
+        return SpecFile(parse(Chain, document), parse(ProbeSpec, probe, "probe"))
 
 
 def read_file(path: Path) -> Any:
@@ -87,20 +80,9 @@ def _read_yaml(data: bytes) -> Any:
         raise ValueError(f"line {mark.line + 1}: {problem}" if mark else problem) from None
 
 
-def first_conditions(chain: Chain) -> "list[Condition]":
-    """Each phase's first condition, resolved here as the server would resolve it."""
-    from lstmtd_model.sweep import first_condition, inherit
+def designs(chain: Chain) -> "list[list[Point]]":
+    """Each phase's tasks, resolved here as the server would resolve them."""
+    from lstmtd_model.sweep import designs_of_phases
 
-    conditions: list[Condition] = []
     with as_invalid_input():
-        for index, phase in enumerate(chain.phases):
-            try:
-                conditions.append(
-                    first_condition(inherit(phase, conditions[-1]) if index else phase)
-                )
-            except InputError as error:
-                field, message = error.problems[0]
-                raise InputError(
-                    f"then[{index - 1}].{field}" if index else field, message
-                ) from None
-    return conditions
+        return designs_of_phases(chain.phases())

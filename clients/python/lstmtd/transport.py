@@ -15,7 +15,7 @@ import httpx
 from pydantic import BaseModel
 
 from lstmtd.errors import NotAllowed, Unreachable, from_response
-from lstmtd_service.schemas import Page, Problem
+from lstmtd_service.schemas import PROBLEM_TYPE, Page, Problem
 
 Item = TypeVar("Item", bound=BaseModel)
 _TRANSIENT = (429, 502, 503, 504)
@@ -94,7 +94,7 @@ class Transport:
 
     def download(self, path: str, target: Path) -> None:
         """The target appears only once it is whole."""
-        partial = target.with_name(f"{target.name}.part")
+        partial = target.with_name(f".{secrets.token_hex(8)}.part")
         try:
             with (
                 closing(self.send("GET", path, stream=True)) as response,
@@ -141,4 +141,6 @@ def encode(body: Any) -> str:
 
 def no_key(url: str) -> NotAllowed:
     detail = f"No key for {url}; pass api_key=…, or set LSTMTD_API_KEY."
-    return NotAllowed(Problem(title="Unauthorized", status=401, detail=detail))
+    return NotAllowed(
+        Problem(type=f"{PROBLEM_TYPE}unauthorized", title="No valid key", status=401, detail=detail)
+    )

@@ -15,7 +15,7 @@ from lstmtd_model.arithmetic import Array
 from lstmtd_model.kernel.program import Program
 from lstmtd_model.kernel.symbols import Graph, Symbol
 from lstmtd_model.kernel.tracing import order_of, trace
-from lstmtd_model.schedule import Draws, write_lane
+from lstmtd_model.schedule import Draws, read_lane, write_lane
 
 _THREADS = 64
 _MOST_STIMULUS_BYTES = 2**31
@@ -30,25 +30,29 @@ _EXPRESSIONS = {
 }
 
 
-def play_drawn(program: Program, start: Array, draws: Draws, steps: int, blocks: int) -> Array:
-    """From the weights and rates, [row, network], to those and the tally after each block."""
-    kept, count = program.tally_rows.stop, start.shape[1]
-    history = np.empty((blocks, kept, count), start.dtype)
+def play_drawn(
+    program: Program, start: Array, draws: Draws, steps: int, history: Array, responses: Array
+) -> None:
+    """From the weights and rates, [row, network], fill in the history and the responses."""
+    blocks, kept, count = history.shape
     lane_bytes = steps * (program.flag_rows + program.amount_rows * start.itemsize)
     batch = max(_THREADS, _MOST_STIMULUS_BYTES // lane_bytes)
-    tables = [cuda.to_device(table) for table in draws.tables]
+    tables = [cuda.to_device(table) for table in (draws.shares, *draws.tables)]
     for first in range(0, count, batch):
         some = slice(first, min(first + batch, count))
         lanes = some.stop - first
         result = cuda.device_array((blocks, kept, lanes), start.dtype)
+        sums = cuda.to_device(np.zeros((blocks, lanes, draws.shares.shape[1], 4)))
         kernel(program)[-(-lanes // _THREADS), _THREADS](
-            cuda.to_device(np.ascontiguousarray(start[:, some])), result,
+            cuda.to_device(np.ascontiguousarray(start[:, some])), result, sums,
             cuda.device_array((steps, program.flag_rows, lanes), np.uint8),
             cuda.device_array((steps, program.amount_rows, lanes), start.dtype),
-            cuda.to_device(draws.lanes[some]), draws.purpose, draws.mark_ends, *tables,
+            cuda.device_array((lanes, draws.log.shape[1]), np.int32),
+            cuda.to_device(draws.lanes[some]), draws.purpose, *tables,
         )  # fmt: skip
         history[..., some] = result.copy_to_host()
-    return history
+        if program.leaves_dopamine:
+            responses[:, some] = sums.copy_to_host()
 
 
 @cache
@@ -60,10 +64,11 @@ def kernel(program: Program) -> Any:
     names["BITS"] = np.finfo(precision).nmant
     exec(_source(program), names)
     play_block = cuda.jit(device=True)(names["play_block"])
+    leaves_dopamine = program.leaves_dopamine
 
     def play(
-        start: Any, history: Any, flags: Any, amounts: Any, lanes: Any, purpose: Any,
-        mark_ends: Any, designs: Any, trials: Any, events: Any, sizes: Any, odds: Any,
+        start: Any, history: Any, sums: Any, flags: Any, amounts: Any, log: Any, lanes: Any,
+        purpose: Any, shares: Any, designs: Any, trials: Any, events: Any, sizes: Any, odds: Any,
         gap_odds: Any, order: Any,
     ) -> None:  # fmt: skip
         lane = cuda.grid(1)
@@ -74,10 +79,12 @@ def kernel(program: Program) -> Any:
                 for row in range(amounts.shape[1]):
                     amounts[step, row, lane] = 0
             write_lane(
-                lane, flags, amounts, lanes, block, purpose, mark_ends,
+                lane, flags, amounts, log, lanes, block, purpose,
                 designs, trials, events, sizes, odds, gap_odds, order,
             )  # fmt: skip
             play_block(lane, history[block - 1] if block else start, history[block], flags, amounts)
+            if leaves_dopamine:
+                read_lane(lane, amounts, sums[block], log, trials, events, shares)
 
     return cuda.jit(play)
 
@@ -95,6 +102,7 @@ def _source(program: Program) -> str:
         buffer, row = value.arguments
         return f"s{row}" if buffer == "state" else f"real({buffer}[t, {row}, lane])"
 
+    dopamine = stores.pop(("amounts", 0), None)
     given = program.rate_rows.stop
     rows = sorted({*range(program.tally_rows.stop), *(row for _, row in stores)})
     body = [
@@ -104,6 +112,7 @@ def _source(program: Program) -> str:
         ),
         *(f"n{row} = {name(value)}" for (_, row), value in stores.items()),
         *(f"s{row} = n{row}" for _, row in stores),
+        *([f"amounts[t, 0, lane] = {name(dopamine)}"] if dopamine else []),
     ]
     lines = [
         *(f"s{row} = {f'before[{row}, lane]' if row < given else 'real(0)'}" for row in rows),

@@ -17,6 +17,7 @@ import platformdirs
 from lstmtd_model.kernel.codegen import BUFFERS, generate
 from lstmtd_model.kernel.program import Program
 
+_LARGE_WEIGHTS = 1000
 _SIGNATURE = ctypes.CFUNCTYPE(None, ctypes.c_int64, *[ctypes.c_void_p] * len(BUFFERS))
 
 
@@ -45,10 +46,10 @@ def load(program: Program, lanes: int) -> Callable[..., None]:
     return function  # type: ignore[no-any-return]
 
 
-def _machine() -> Any:
+def _machine(optimise: bool = True) -> Any:
     name, features = _cpu()
     target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(cpu=name, features=features, opt=2, jit=True)
+    return target.create_target_machine(cpu=name, features=features, opt=2 * optimise, jit=True)
 
 
 def _machine_code(program: Program, lanes: int) -> bytes:
@@ -64,7 +65,9 @@ def _machine_code(program: Program, lanes: int) -> bytes:
     source = generate(program, lanes, x86=triple.startswith("x86_64"))
     module = llvm.parse_assembly(source, llvm.create_context())
     module.triple = triple
-    code: bytes = _machine().emit_object(module)
+    # Recording plays few blocks, so a large network's would take longer to optimise than to run.
+    quick = program.record and program.shape.weight_count > _LARGE_WEIGHTS
+    code: bytes = _machine(optimise=not quick).emit_object(module)
     with suppress(OSError):  # without a writable cache, each process compiles for itself
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:

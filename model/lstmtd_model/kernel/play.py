@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -10,9 +10,12 @@ from lstmtd_model.arithmetic import Array
 from lstmtd_model.kernel import native
 from lstmtd_model.kernel.program import Program
 
+if TYPE_CHECKING:
+    from lstmtd_model.schedule import Draws
+
 Engine = Literal["vector", "numpy", "cuda"]
 
-_TRANSPOSED_AT_A_TIME = 1024  # steps, which stay in the cache
+_RECORDED_AT_A_TIME = 1024  # steps, which stay in the cache
 
 # Writes one block's flags and amounts, [step, row, lane], for a slice of the population.
 Stimuli = Callable[[int, slice, Array, Array], None]
@@ -24,6 +27,7 @@ class Played(NamedTuple):
     weights: Array  # [block, network, weight]
     tally: Array  # [field, block, network]
     signals: Array  # [network, step], with a field for each signal
+    responses: Array  # [block, network, trial type, 4], in training; see `Draws.add_responses`
 
 
 def play(
@@ -42,13 +46,16 @@ def play(
     kept = program.tally_rows.stop
     history = np.empty((blocks, kept, count), precision)
     signals = np.empty((count, steps - record_from, program.signal_rows), precision)
+    draws = cast("Draws", stimuli) if program.leaves_dopamine else None
+    responses = np.zeros((blocks, count, draws.shares.shape[1] if draws else 0, 4))
 
     pack, packs = None, _packs(program, count, engine)
     if engine == "cuda" and not program.record:  # recordings are few, and stay on the CPU
         from lstmtd_model.kernel.gpu import play_drawn
 
         rows = np.hstack([weights, rates], dtype=precision).T
-        history, packs = play_drawn(program, rows, cast(Any, stimuli), steps, blocks), iter(())
+        play_drawn(program, rows, cast("Draws", stimuli), steps, history, responses)
+        packs = iter(())
     for networks, lanes in packs:
         if pack is None or pack.lanes != lanes:
             pack = _Pack(program, lanes, steps, engine)
@@ -58,18 +65,19 @@ def play(
         for block in range(blocks):
             pack.state[program.tally_rows.start :] = 0
             stimuli(block, networks, pack.flags, pack.amounts)
-            pack.run()
+            if program.record:
+                pack.record(record_from, signals[networks])
+            else:
+                pack.run(0, steps)
             history[block, :, networks] = pack.state[:kept, :used]
-        if program.record:
-            recorded = pack.signals[record_from:, :, :used].transpose(2, 0, 1)
-            for start in range(0, recorded.shape[1], _TRANSPOSED_AT_A_TIME):
-                some = slice(start, start + _TRANSPOSED_AT_A_TIME)
-                signals[networks, some] = recorded[:, some]
+            if draws:
+                draws.add_responses(pack.amounts, responses[block, networks])
 
     return Played(
         history[:, : program.rate_rows.start].transpose(0, 2, 1),
         history[:, program.tally_rows].transpose(1, 0, 2),
         signals.view(program.signal_dtype)[..., 0] if program.record else signals,
+        responses,
     )
 
 
@@ -117,22 +125,35 @@ class _Pack:
         self.state = _aligned((program.rows, lanes), precision)
         self.flags = _aligned((steps, program.flag_rows, lanes), np.uint8)
         self.amounts = _aligned((steps, program.amount_rows, lanes), precision)
-        self.signals = _aligned((steps, program.signal_rows, lanes), precision)
+        at_a_time = min(steps, _RECORDED_AT_A_TIME) if program.record else steps
+        self.signals = _aligned((at_a_time, program.signal_rows, lanes), precision)
         self.kernel = native.load(program, lanes) if engine != "numpy" else None
         buffers = self.state, self.flags, self.amounts, self.signals
-        self.arguments = steps, *(buffer.ctypes.data for buffer in buffers)
+        self.addresses = [buffer.ctypes.data for buffer in buffers]
 
-    def run(self) -> None:
+    def record(self, first: int, signals: Array) -> None:
+        """Play the block, and write from its step `first` on into signals [network, step, row]."""
+        steps, at_a_time = len(self.flags), len(self.signals)
+        for start in range(0, steps, at_a_time):
+            self.run(start, stop := min(start + at_a_time, steps))
+            if (wanted := max(start, first)) < stop:
+                recorded = self.signals[wanted - start : stop - start, :, : len(signals)]
+                signals[:, wanted - first : stop - first] = recorded.transpose(2, 0, 1)
+
+    def run(self, start: int, stop: int) -> None:
         if self.kernel:
-            self.kernel(*self.arguments)
+            state, flags, amounts, signals = self.addresses
+            flags += start * self.flags.strides[0]
+            amounts += start * self.amounts.strides[0]
+            self.kernel(stop - start, state, flags, amounts, signals)
             return
-        state = self.state
         with np.errstate(all="ignore"):  # divergence is found afterwards
-            for t, (flags, amounts) in enumerate(zip(self.flags, self.amounts, strict=True)):
-                state, self.signals[t] = self.program.step(
-                    state, flags.astype(state.dtype), amounts
+            for t in range(start, stop):
+                self.state[:], self.signals[t - start], dopamine = self.program.step(
+                    self.state.copy(), self.flags[t].astype(self.state.dtype), self.amounts[t]
                 )
-        self.state[:] = state
+                if self.program.leaves_dopamine:
+                    self.amounts[t] = dopamine
 
 
 def _aligned(shape: tuple[int, ...], dtype: Any) -> Array:

@@ -27,7 +27,8 @@ class Program:
     """What one kernel computes.
 
     Its state's rows are the weights, the rates, the tally and the activity, in turn. Each step
-    reads flags (the cues, then the mark) and amounts (the US, then the ideal prediction).
+    reads flags (the cues, then the mark) and amounts (the US, then the ideal prediction). In
+    training, it leaves its dopamine where the US was, which saves the cache a buffer.
     """
 
     shape: Shape
@@ -57,6 +58,10 @@ class Program:
     def amount_rows(self) -> int:
         return 2 if self.tally is GainTally else 1
 
+    @property
+    def leaves_dopamine(self) -> bool:
+        return self.tally is TrainingTally
+
     @cached_property
     def signal_dtype(self) -> np.dtype[Any]:
         count = {"all": None, "critic": 2, None: 0}[self.record]
@@ -66,8 +71,8 @@ class Program:
     def signal_rows(self) -> int:
         return self.signal_dtype.itemsize // np.dtype(self.shape.precision).itemsize
 
-    def step(self, state: Array, flags: Array, amounts: Array) -> tuple[Array, Array]:
-        """The next state and this step's signals. Every array is [row, network]."""
+    def step(self, state: Array, flags: Array, amounts: Array) -> tuple[Array, Array, Array]:
+        """The next state, this step's signals, and its dopamine. Every array is [row, network]."""
         weights, (*rates, tolerance), tally, critic, *rest = self._unpack(state)
         cs, mark = flags[None, None, :-1], flags[None, None, -1:]
         us, ideal = amounts[None, None, :1], amounts[None, None, -1:]
@@ -76,9 +81,10 @@ class Program:
             weights, rates, equations.Critic(*critic), rest, cs, us
         )
         if self.tally:
-            tally = [*self.tally(*tally).after(Moment(y, signals[0], us, mark, ideal, tolerance))]
+            tally = [*self.tally(*tally).after(Moment(y, us, mark, ideal, tolerance))]
         state = _pack(*weights, *rates, tolerance, *tally, *activity)
-        return state, flush(_pack(*signals)[: self.signal_rows]) if self.record else state[:0]
+        recorded = flush(_pack(*signals)[: self.signal_rows]) if self.record else state[:0]
+        return state, recorded, _pack(signals[0])
 
     def _lstm(self, weights: Any, rates: Any, critic: Any, rest: Any, cs: Array, us: Array) -> Any:
         was = equations.Activity(critic, equations.Cortex(*rest[0]), equations.Gradient(*rest[1]))

@@ -11,10 +11,12 @@ Place = tuple[str, int]  # a buffer and a row
 def trace(program: Program, graph: Graph) -> dict[Place, Any]:
     """What each step must store: results, and the state that a later step reads."""
     was = graph.rows("state", program.rows)
-    now, signals = program.step(
+    now, signals, dopamine = program.step(
         was, graph.rows("flags", program.flag_rows), graph.rows("amounts", program.amount_rows)
     )
     stores = {("signals", row): value for row, value in enumerate(signals[:, 0])}
+    if program.leaves_dopamine:
+        stores["amounts", 0] = dopamine[0, 0]
     pending = [*stores.values(), *was[: program.tally_rows.stop, 0]]
     seen = set()
     while pending:

@@ -8,7 +8,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.concurrency import run_in_threadpool
 
 from lstmtd_service.api.state import Service, State
-from lstmtd_service.errors import Forbidden, TooMany, Unauthorized
+from lstmtd_service.errors import Forbidden, TooManyRequests, Unauthorized
 from lstmtd_service.schemas import Scope
 from lstmtd_service.store import keys
 
@@ -48,7 +48,7 @@ async def authenticate(
             if not credentials:
                 raise Unauthorized("Send a key, as the header `Authorization: Bearer KEY`.")
             if keys.digest(credentials.credentials) in service.admin_digests:
-                state["caller"] = Caller("admin", "admin", "admin")
+                state["caller"] = Caller("admin", keys.ADMIN, "admin")
             else:
                 state["caller"] = await run_in_threadpool(
                     _look_up, service, credentials.credentials
@@ -74,7 +74,7 @@ def _spend(service: State, key_id: str) -> None:
     left, then = service.allowances.get(key_id, (most, now))
     left = min(most, left + (now - then) * most / 60)
     if left < 1:
-        raise TooMany(
+        raise TooManyRequests(
             f"This key has made over {most:,} requests a minute, this server's limit "
             "(LSTMTD_MAX_REQUESTS_PER_MINUTE); slow down."
         )

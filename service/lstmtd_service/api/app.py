@@ -22,11 +22,13 @@ from lstmtd_service.api import (
     problems,
     recordings,
     results,
+    stored,
     transfers,
     webhooks,
 )
 from lstmtd_service.api.access import authenticate
 from lstmtd_service.api.bodies import LimitBodies
+from lstmtd_service.api.queries import check_query
 from lstmtd_service.api.state import State
 from lstmtd_service.schemas import Problem
 
@@ -50,6 +52,7 @@ def create_app(service: State) -> FastAPI:
         description=_DESCRIPTION,
         root_path=service.settings.root_path,
         lifespan=lifespan,
+        webhooks=webhooks.notices,
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
@@ -60,8 +63,9 @@ def create_app(service: State) -> FastAPI:
         },
     )
     app.include_router(monitoring.router, prefix="/v1")
-    for module in experiments, probes, results, recordings, transfers, links, webhooks:
-        app.include_router(module.router, prefix="/v1", dependencies=[Depends(authenticate)])
+    checks = [Depends(authenticate), Depends(check_query)]
+    for module in experiments, probes, results, recordings, stored, transfers, links, webhooks:
+        app.include_router(module.router, prefix="/v1", dependencies=checks)
     pages.install(app)
     problems.install(app)
     app.state.service, app.state.metrics = service, CollectorRegistry()
@@ -77,7 +81,7 @@ def create_app(service: State) -> FastAPI:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=[origin.rstrip("/") for origin in origins],
-            allow_methods=["GET", "POST", "DELETE"],
+            allow_methods=["GET", "HEAD", "POST", "DELETE"],
             allow_headers=["Authorization", "Idempotency-Key", "If-None-Match"],
             expose_headers=["Location", "ETag", "Retry-After", "Content-Disposition"],
         )

@@ -35,8 +35,8 @@ def _tagged(find: Callable[[Connection, str], Any], *, fixed: bool = False) -> A
 
 # A network's id begins with its experiment's.
 of_experiment = _tagged(lambda connection, id: experiments.find(connection, id.partition("-")[0]))
-of_probe = _tagged(lambda c, id: answers.experiment_of(c, tables.probes, id), fixed=True)
-of_prediction = _tagged(lambda c, id: answers.experiment_of(c, tables.predictions, id), fixed=True)
+of_probe = _tagged(lambda c, id: answers.find(c, tables.probes, id), fixed=True)
+of_prediction = _tagged(lambda c, id: answers.find(c, tables.predictions, id), fixed=True)
 
 
 class AddHeaders:

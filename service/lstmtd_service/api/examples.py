@@ -42,6 +42,13 @@ SPECS = {
             }
         },
     ),
+    "chain": Example(
+        summary="Two phases: acquisition, then extinction",
+        value={
+            "task": {"paradigm": "delay"},
+            "then": [{"task": {"paradigm": "delay", "reward_probability": 0}}],
+        },
+    ),
     "search": Example(
         summary="A short capacity search",
         value={"task": {"paradigm": "delay"}, "search": {"max_interval_s": 1.5}},

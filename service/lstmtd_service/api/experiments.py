@@ -10,10 +10,11 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from lstmtd_model.spec import Spec
-from lstmtd_model.sweep import first_condition
+from lstmtd_model.spec import Chain
+from lstmtd_model.sweep import designs_of_phases
 from lstmtd_model.validation import Text
-from lstmtd_service.admission import admit
+from lstmtd_service import submitting
+from lstmtd_service.admission import admit_chain, estimate_chain
 from lstmtd_service.api import caching, examples, files
 from lstmtd_service.api.access import Who
 from lstmtd_service.api.conventions import (
@@ -27,12 +28,21 @@ from lstmtd_service.api.conventions import (
 )
 from lstmtd_service.api.state import Service, State
 from lstmtd_service.errors import ServiceError
-from lstmtd_service.schemas import Estimate, Experiment, ExperimentSummary, Page, Status
-from lstmtd_service.store import conditions, experiments, lifecycle
+from lstmtd_service.schemas import (
+    INTERRUPTED,
+    Estimate,
+    Experiment,
+    ExperimentSummary,
+    Page,
+    Status,
+    Submission,
+    Submitted,
+)
+from lstmtd_service.store import conditions, experiments, lifecycle, removal
 from lstmtd_service.store.retries import Origin
 
 router = APIRouter(tags=["Experiments"])
-SpecBody = Annotated[Spec, Body(openapi_examples=examples.SPECS)]
+SpecBody = Annotated[Chain, Body(openapi_examples=examples.SPECS)]
 _Tag = Annotated[str, Field(max_length=401, pattern=r"^[^\x00]+:[^\x00]+$")]
 _KEEP_ALIVE_S = 1
 
@@ -45,17 +55,20 @@ def submit_experiment(
     request: Request,
     response: Response,
     idempotency_key: IdempotencyKey = None,
-) -> Experiment:
-    """Queue an experiment. `Location` is where to follow it."""
+    reuse: Annotated[
+        bool, Query(description="Find, and resume, what you submitted with `reuse` before.")
+    ] = False,
+) -> Submission:
+    """Queue an experiment and the phases of its `then`, all or none. `Location` is the first."""
     caller.must_write()
     origin = Origin.of(caller.owner, idempotency_key, spec)
-    with service.database.read() as connection:
-        experiment_id = experiments.submitted_before(connection, origin)
-    if not experiment_id:
-        plan = admit(spec, service.settings, service.database)
-        with service.database.write() as connection:
-            experiment_id = lifecycle.create(connection, plan, origin, service.settings)
-    return accepted(service, request, response, experiment_id)
+    first, *later = submitting.submit(spec, origin, reuse, service.database, service.settings)
+    experiment = accepted(service, request, response, first.id)
+    then: list[list[Submitted]] = [[] for _ in spec.then]
+    for item in later:
+        described = _describe(service, item.id)
+        then[item.depth - 1].append(Submitted(**vars(described), started=item.started))
+    return Submission(**vars(experiment), started=first.started, then=then)
 
 
 def accepted(
@@ -68,17 +81,17 @@ def accepted(
 
 @router.post("/timelines", response_class=Response, responses=files.also(*files.FIGURES))
 def draw_timeline(spec: SpecBody, service: Service, format: files.FigureFormat) -> Response:
-    """A figure of the spec's trial types; for a sweep, those of its first condition."""
+    """A figure of the trial types of each task in the spec's sweep and phases."""
     from lstmtd_service.figures.designs import draw_designs
 
-    resolved = admit(spec, service.settings, service.database).spec
-    return files.send_figure(lambda: draw_designs([first_condition(resolved)]), format)
+    first = admit_chain(spec, service.settings, service.database)[0].plan.spec
+    return files.send_figure(lambda: draw_designs(designs_of_phases([first, *spec.then])), format)
 
 
 @router.post("/estimates")
 def estimate_experiment(spec: SpecBody, service: Service) -> Estimate:
     """The resolved spec, its cost and any warnings. Nothing is run or stored."""
-    return admit(spec, service.settings, service.database).estimate
+    return estimate_chain(admit_chain(spec, service.settings, service.database))
 
 
 @router.get("/experiments")
@@ -155,11 +168,18 @@ async def stream_progress(id: Id, service: Service) -> StreamingResponse:
 
 
 @router.post("/experiments/{id}/cancel")
-def cancel_experiment(id: Id, service: Service, caller: Who) -> Experiment:
+def cancel_experiment(
+    id: Id,
+    service: Service,
+    caller: Who,
+    interrupted: Annotated[
+        bool, Query(description="Only you are giving up: a client that reuses it may resume it.")
+    ] = False,
+) -> Experiment:
     """Stop training, and keep what is done. An experiment that has ended stays as it is."""
     with service.database.write() as connection:
-        caller.must_own(row := experiments.find(connection, id, lock=True))
-        lifecycle.end(connection, row, "cancelled")
+        caller.must_own(row := experiments.lock_visible(connection, id))
+        lifecycle.end(connection, row, "cancelled", INTERRUPTED if interrupted else None)
     service.announce()
     return _describe(service, id)
 
@@ -168,7 +188,7 @@ def cancel_experiment(id: Id, service: Service, caller: Who) -> Experiment:
 def resume_experiment(id: Id, service: Service, caller: Who) -> Experiment:
     """Go on from the checkpoints of a cancelled or failed experiment, to the same result."""
     with service.database.write() as connection:
-        caller.must_own(row := experiments.find(connection, id, lock=True))
+        caller.must_own(row := experiments.lock_visible(connection, id))
         lifecycle.resume(connection, row, service.settings.max_queued_per_key)
     service.coordinator.wake()
     return _describe(service, id)
@@ -176,11 +196,15 @@ def resume_experiment(id: Id, service: Service, caller: Who) -> Experiment:
 
 @router.delete("/experiments/{id}", status_code=204)
 def delete_experiment(id: Id, service: Service, caller: Who) -> None:
-    """Delete it with its networks, probes and predictions. Its children are not harmed."""
+    """Delete it with its networks, and the probes, predictions and links that you made of it.
+
+    Those of other owners stay, and its children are not harmed.
+    """
     with service.database.write() as connection:
-        caller.must_own(row := experiments.find(connection, id, lock=True))
-        lifecycle.delete(connection, row)
+        caller.must_own(row := experiments.lock_visible(connection, id))
+        lifecycle.delete(connection, row, caller.owner)
     service.announce()
+    removal.remove_hidden(service.database)
 
 
 def _describe(service: State, experiment_id: str) -> Experiment:
@@ -188,4 +212,5 @@ def _describe(service: State, experiment_id: str) -> Experiment:
         row = experiments.find(connection, experiment_id)
         rows = conditions.every(connection, experiment_id)
     summary = experiments.summarise(row)
+    summary.stalled = service.stalled(summary.status)
     return Experiment(**vars(summary), conditions=[conditions.summarise(row) for row in rows])

@@ -2,14 +2,17 @@
 
 import io
 import tempfile
-import threading
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from fastapi import Depends, Query, Request, Response
 from fastapi.responses import FileResponse, StreamingResponse
 from starlette.background import BackgroundTask
+from starlette.requests import ClientDisconnect
+
+from lstmtd_service.api.state import Service, State
 
 if TYPE_CHECKING:  # these libraries load on first use, so that the server starts quickly
     from matplotlib.figure import Figure
@@ -26,7 +29,6 @@ MEDIA_TYPES = {
     "zip": "application/zip",
 }
 _OVERRIDES = Query(description="Overrides the `Accept` header.")
-_drawing = threading.Lock()  # matplotlib's settings are global
 
 
 def also(*formats: str, status: int = 200) -> dict[int | str, dict[str, Any]]:
@@ -52,30 +54,54 @@ def _accepted(request: Request, formats: tuple[str, ...]) -> str:
     return next((by_type[name] for name in types if name in by_type), formats[0])
 
 
+@asynccontextmanager
+async def _turn_to_draw(request: Request, service: State, format: str) -> AsyncIterator[None]:
+    """Figures are drawn one at a time. Those who wait hold no thread, and may leave meanwhile."""
+    if format not in FIGURES:
+        yield
+        return
+    async with service.drawing:
+        if await request.is_disconnected():
+            raise ClientDisconnect
+        yield
+
+
 async def _any_format(
     request: Request,
+    service: Service,
     format: Annotated[
         Literal["json", "csv", "netcdf", "nwb", "svg", "png"] | None, _OVERRIDES
     ] = None,
-) -> str:
-    return format or _accepted(request, ("json", *FILES))
+) -> AsyncIterator[str]:
+    chosen = format or _accepted(request, ("json", *FILES))
+    async with _turn_to_draw(request, service, chosen):
+        yield chosen
 
 
 async def _json_or_figure(
-    request: Request, format: Annotated[Literal["json", "svg", "png"] | None, _OVERRIDES] = None
-) -> str:
-    return format or _accepted(request, ("json", *FIGURES))
+    request: Request,
+    service: Service,
+    format: Annotated[Literal["json", "svg", "png"] | None, _OVERRIDES] = None,
+) -> AsyncIterator[str]:
+    chosen = format or _accepted(request, ("json", *FIGURES))
+    async with _turn_to_draw(request, service, chosen):
+        yield chosen
 
 
 async def _figure(
-    request: Request, format: Annotated[Literal["svg", "png"] | None, _OVERRIDES] = None
-) -> str:
-    return format or _accepted(request, FIGURES)
+    request: Request,
+    service: Service,
+    format: Annotated[Literal["svg", "png"] | None, _OVERRIDES] = None,
+) -> AsyncIterator[str]:
+    chosen = format or _accepted(request, FIGURES)
+    async with _turn_to_draw(request, service, chosen):
+        yield chosen
 
 
-AnyFormat = Annotated[str, Depends(_any_format)]
-JsonOrFigure = Annotated[str, Depends(_json_or_figure)]
-FigureFormat = Annotated[str, Depends(_figure)]
+# The turn ends with the route, not with the sending, which a slow reader could drag out.
+AnyFormat = Annotated[str, Depends(_any_format, scope="function")]
+JsonOrFigure = Annotated[str, Depends(_json_or_figure, scope="function")]
+FigureFormat = Annotated[str, Depends(_figure, scope="function")]
 
 
 def send(export: "Export", format: str, status: int = 200) -> Response:
@@ -99,7 +125,7 @@ def send(export: "Export", format: str, status: int = 200) -> Response:
     else:
         from lstmtd_service.formats.nwb import write_nwb
 
-        parts = export.tables(), export.columns(), export.labels, export.step_s, export.provenance
+        parts = export.tables(), export.columns(), export.layout, export.provenance
         response = send_file(f"{export.name}.nwb", format, lambda path: write_nwb(path, *parts))
     response.status_code = status
     return response
@@ -108,7 +134,11 @@ def send(export: "Export", format: str, status: int = 200) -> Response:
 def send_file(name: str, format: str, write: Callable[[Path], None]) -> Response:
     """The file is written on disk and streamed from there. Names hold ids, never users' text."""
     folder = tempfile.TemporaryDirectory(prefix="lstmtd-")  # it also goes if sending fails
-    write(path := Path(folder.name) / name)
+    try:
+        write(path := Path(folder.name) / name)
+    except BaseException:
+        folder.cleanup()  # at once, since the disk may be full
+        raise
     cleanup = BackgroundTask(folder.cleanup)
     return FileResponse(path, filename=name, media_type=MEDIA_TYPES[format], background=cleanup)
 
@@ -118,10 +148,9 @@ def send_figure(draw: "Callable[[], Figure]", format: str) -> Response:
     import matplotlib.pyplot as plt
 
     buffer = io.BytesIO()
-    with _drawing:
-        matplotlib.use("agg")
-        try:
-            draw().savefig(buffer, format=format, dpi=120)
-        finally:
-            plt.close("all")
+    matplotlib.use("agg")
+    try:
+        draw().savefig(buffer, format=format, dpi=120)
+    finally:
+        plt.close("all")
     return Response(buffer.getvalue(), media_type=MEDIA_TYPES[format])

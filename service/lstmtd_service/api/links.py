@@ -3,9 +3,11 @@
 import re
 from typing import Any
 
+import anyio
 from fastapi import APIRouter, Request
 from starlette.concurrency import run_in_threadpool
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.datastructures import QueryParams
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lstmtd_model.validation import InputError
 from lstmtd_service.api import problems
@@ -19,9 +21,9 @@ from lstmtd_service.api.conventions import (
     dated_position,
 )
 from lstmtd_service.api.state import Service, State
-from lstmtd_service.errors import ServiceError
-from lstmtd_service.schemas import Link, LinkSpec, Page
-from lstmtd_service.store import answers, experiments, links, tables
+from lstmtd_service.errors import ServiceError, Unavailable, Unfinished
+from lstmtd_service.schemas import ACTIVE, Link, LinkSpec, Page, Problem
+from lstmtd_service.store import answers, experiments, links, removal, retries, tables
 from lstmtd_service.store.retries import Origin
 
 router = APIRouter(tags=["Links"])
@@ -33,23 +35,74 @@ _RESULT = re.compile(
 
 
 @router.post("/links", status_code=201)
-def create_link(
-    spec: LinkSpec, service: Service, caller: Who, idempotency_key: IdempotencyKey = None
+async def create_link(
+    spec: LinkSpec,
+    service: Service,
+    caller: Who,
+    request: Request,
+    idempotency_key: IdempotencyKey = None,
 ) -> Link:
-    """A signed address at which anyone may GET one result or figure, until it expires."""
+    """A signed address at which anyone may GET one result or figure, until it expires.
+
+    The result is opened once now, and a link to one that would never open is refused.
+    """
     caller.must_write()
     path = spec.path.removeprefix(service.settings.root_path)
     if not (match := _RESULT.fullmatch(path)):
         raise InputError("path", "must be one result's, such as /v1/probes/ID?format=svg")
-    with service.database.write() as connection:
-        if match[1] in ("probes", "predictions"):
-            answers.experiment_of(connection, getattr(tables, match[1]), match[2])
-        else:
-            experiments.find(connection, match[3] or match[2].partition("-")[0])
+    target_id = match[3] or match[2].partition("-")[0]
+    refusal = await _try_opening(request, service.settings.root_path + path)
+
+    def add() -> Any:
         origin = Origin.of(caller.owner, idempotency_key, spec)
-        return _describe(
-            links.add(connection, path, spec.expires_in_s, caller.key_id, origin), service
-        )
+        with service.database.write() as connection:
+            retries.take_turn(connection, origin)
+            if match[1] in ("probes", "predictions"):
+                answers.find(connection, getattr(tables, match[1]), target_id, lock=True)
+                training = False
+            else:
+                training = experiments.lock_visible(connection, target_id).status in ACTIVE
+            if refusal and not (training and refusal.type == problems.type_of(Unfinished)):
+                raise InputError("path", f"would not open: {refusal.detail}")
+            return links.add(connection, path, target_id, spec.expires_in_s, caller.key_id, origin)
+
+    return _describe(await run_in_threadpool(add), service)
+
+
+async def _try_opening(request: Request, address: str) -> Problem | None:
+    """How a GET of this address is refused, if it is. A result is dropped at its first byte."""
+    path, _, query = address.partition("?")
+    if "wait" in QueryParams(query):
+        raise InputError("path", "a link cannot `wait`; leave that out")
+    shared = ("type", "asgi", "http_version", "scheme", "server", "client")
+    scope = {name: request.scope.get(name) for name in shared} | {
+        "method": "GET",
+        "path": path,
+        "query_string": query.encode(),
+        "headers": [],
+        "state": dict(request.scope["state"]),
+    }
+    body = bytearray()
+
+    async def receive() -> Message:
+        await anyio.sleep_forever()
+        raise AssertionError
+
+    with anyio.CancelScope() as attempt:
+
+        async def send(message: Message) -> None:
+            if message.get("status") == 200:
+                attempt.cancel()
+                await anyio.sleep(0)
+            body.extend(message.get("body", b""))
+
+        await request.app(scope, receive, send)
+    if attempt.cancel_called:
+        return None
+    problem = Problem.model_validate_json(body)
+    if problem.status >= 500:
+        raise Unavailable(problem.detail)
+    return problem
 
 
 @router.get("/links")
@@ -69,6 +122,7 @@ def revoke_link(id: Id, service: Service, caller: Who) -> None:
     with service.database.write() as connection:
         caller.must_own(links.find(connection, id))
         links.revoke(connection, id)
+    removal.remove_hidden(service.database)
 
 
 def _describe(row: Any, service: State) -> Link:
@@ -85,17 +139,26 @@ class FollowLinks:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         root = self.service.settings.root_path
         path = scope.get("path", "").removeprefix(root)
-        if scope.get("method") == "GET" and (match := re.fullmatch("/v1/shared/([0-9a-f]+)", path)):
-            try:
-                link = await run_in_threadpool(self._open, match[1])
-            except ServiceError as error:
-                await problems.answer(error)(scope, receive, send)
-                return
-            target, _, query = link.path.partition("?")
-            scope["path"], scope["query_string"] = root + target, query.encode()
-            scope["headers"] = [item for item in scope["headers"] if item[0] != b"accept"]
-            scope["state"]["caller"] = Caller(link.id, link.owner, "read")
-        await self.app(scope, receive, send)
+        match = re.fullmatch("/v1/shared/([0-9a-f]+)", path)
+        if not match or scope["method"] not in ("GET", "HEAD"):
+            await self.app(scope, receive, send)
+            return
+        try:
+            link = await run_in_threadpool(self._open, match[1])
+        except ServiceError as error:
+            await problems.answer(error)(scope, receive, send)
+            return
+        target, _, query = link.path.partition("?")
+        scope["state"]["caller"] = Caller(link.id, link.owner, "read")
+        # A copy, so that the web server still knows a HEAD as one, and sends no body for it.
+        signed = {**scope, "method": "GET", "path": root + target, "query_string": query.encode()}
+        signed["headers"] = [item for item in scope["headers"] if item[0] != b"accept"]
+        token = removal.linked_id.set(link.target_id)
+        try:
+            await self.app(signed, receive, send)
+        finally:
+            removal.linked_id.reset(token)
+            scope["route"] = signed.get("route")  # for the log
 
     def _open(self, token: str) -> Any:
         with self.service.database.read() as connection:

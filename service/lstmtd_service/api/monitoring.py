@@ -1,5 +1,6 @@
 """Health, metrics and the request log."""
 
+import asyncio
 import time
 from collections.abc import Iterator
 from typing import get_args
@@ -12,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lstmtd_model.versions import ENGINE_VERSION, RELEASE
 from lstmtd_service.api.access import authenticate
+from lstmtd_service.api.queries import check_query
 from lstmtd_service.api.state import Service, State
 from lstmtd_service.errors import Unavailable
 from lstmtd_service.logs import log
@@ -21,11 +23,12 @@ from lstmtd_service.store import experiments
 router = APIRouter(tags=["Server"])
 
 
-@router.get("/health")
-def get_health(service: Service) -> Health:
+@router.get("/health", dependencies=[Depends(check_query)])
+async def get_health(service: Service) -> Health:
     """200 when the database answers and a worker is ready, else 503. It needs no key."""
-    service.database.ping()
-    if trouble := service.coordinator.trouble:
+    # In a thread that routes do not share, so that it answers however busy they are.
+    await asyncio.to_thread(service.database.ping)
+    if trouble := service.coordinator.stalled:
         raise Unavailable(trouble)
     if not (slots := service.coordinator.workers.slots):
         raise Unavailable("No worker is ready; experiments wait in the queue.")
@@ -34,7 +37,7 @@ def get_health(service: Service) -> Health:
 
 @router.get(
     "/metrics",
-    dependencies=[Depends(authenticate)],
+    dependencies=[Depends(authenticate), Depends(check_query)],
     response_class=Response,
     responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}},
 )

@@ -10,7 +10,7 @@ from lstmtd_service.api import caching, examples, files
 from lstmtd_service.api.access import Who
 from lstmtd_service.api.conventions import Id, IdempotencyKey, path_of, reply
 from lstmtd_service.api.state import Service
-from lstmtd_service.schemas import Probe, ProbeSummary
+from lstmtd_service.schemas import FromNetworks, Probe, ProbeSummary
 from lstmtd_service.store import answers, tables
 from lstmtd_service.store.retries import Origin
 
@@ -53,7 +53,7 @@ Prober = Annotated[Any, Depends(_prober)]
 
 @router.post("/experiments/{id}/probes", **_CREATES)
 def probe_experiment(probe: Prober) -> Any:
-    """Play trials to frozen copies of one condition's networks: by default, those that learned."""
+    """Play trials to frozen copies of one condition's networks."""
     return probe(probing.population)
 
 
@@ -70,7 +70,8 @@ def summarise_probe(id: Id, spec: ProbeBody, service: Service) -> Response:
     from lstmtd_service.formats.datasets import probe_dataset
 
     answer = probing.run(probing.population, id, spec, service.database, service.settings)
-    data = probe_dataset(probing.content(None, *answer))
+    content = probing.content(None, *answer)
+    data = probe_dataset(content)
     shown = analyses.overview(data)
     trials = {
         name: {
@@ -82,8 +83,9 @@ def summarise_probe(id: Id, spec: ProbeBody, service: Service) -> Response:
         }
         for k, name in enumerate(answer[0]["stimuli"])
     }
+    about = {name: content[name] for name in FromNetworks.model_fields}
     return reply(
-        {"time_s": data["time"].values, "networks": data.sizes["network"], "trials": trials}
+        about | {"time_s": data["time"].values, "networks": data.sizes["network"], "trials": trials}
     )
 
 

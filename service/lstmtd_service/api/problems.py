@@ -1,16 +1,25 @@
 """Every error, as RFC 9457 problem details."""
 
 import errno
+import logging
+import re
 from collections.abc import Mapping
-from http import HTTPStatus
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from lstmtd_model.validation import InputError, explain
-from lstmtd_service.errors import DiskFull, NotModified, ServiceError
-from lstmtd_service.schemas import FieldError, Problem
+from lstmtd_service.errors import (
+    DiskFull,
+    MethodNotAllowed,
+    NoSuchRoute,
+    NotModified,
+    ServiceError,
+)
+from lstmtd_service.logs import log
+from lstmtd_service.schemas import PROBLEM_TYPE, Problem
 
 MEDIA_TYPE = "application/problem+json"
 _HEADERS = {
@@ -24,35 +33,40 @@ def install(app: FastAPI) -> None:
     async def handle(_: Request, error: Exception) -> Response:
         return answer(error)
 
-    for kind in InputError, RequestValidationError, ServiceError, HTTPException, Exception:
+    for kind in InputError, RequestValidationError, ServiceError, HTTPException, OSError, Exception:
         app.add_exception_handler(kind, handle)
+    # Nobody reads this answer; the code is the one that nginx logs for a client that has left.
+    app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=499))
+
+
+def type_of(kind: type[ServiceError]) -> str:
+    return PROBLEM_TYPE + re.sub(r"(?<!^)(?=[A-Z])", "-", kind.__name__).lower()
 
 
 def answer(error: Exception) -> Response:
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-        error = DiskFull(
-            "The server's disk for temporary files is full; try again once it has room."
-        )
-    if isinstance(error, RequestValidationError):
+    headers = None
+    if isinstance(error, OSError):
+        log("a file could not be used", logging.ERROR, cause=repr(error))
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            error = DiskFull("The server's disk for temporary files is full; try again later.")
+    elif isinstance(error, RequestValidationError):
         error = explain(item | {"loc": item["loc"][1:]} for item in error.errors())
-    if isinstance(error, InputError):
-        return _problem(422, str(error), error.problems)
+    elif isinstance(error, HTTPException):
+        headers, detail = error.headers, f"{error.detail}. The routes are listed at /docs."
+        kind = {404: NoSuchRoute, 405: MethodNotAllowed}.get(error.status_code)
+        error = kind(detail) if kind else InputError("", error.detail)
+
     if isinstance(error, NotModified):
         return Response(status_code=error.status)
-    if isinstance(error, ServiceError):
-        return _problem(error.status, str(error), headers=_HEADERS.get(error.status))
-    if isinstance(error, HTTPException):
-        detail = f"{error.detail}. The routes are listed at /docs."
-        return _problem(error.status_code, detail, headers=error.headers)
-    return _problem(500, "The server failed; its log has the cause.")
+    if isinstance(error, InputError):
+        return _send(Problem.of_input(error))
+    if not isinstance(error, ServiceError):
+        error = ServiceError("The server failed; its log has the cause.")
+    problem = Problem(
+        type=type_of(type(error)), title=error.__doc__ or "", status=error.status, detail=str(error)
+    )
+    return _send(problem, headers or _HEADERS.get(error.status))
 
 
-def _problem(
-    status: int,
-    detail: str,
-    fields: list[tuple[str, str]] | None = None,
-    headers: Mapping[str, str] | None = None,
-) -> Response:
-    errors = [FieldError(field=field, message=message) for field, message in fields or ()]
-    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, errors=errors)
-    return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
+def _send(problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 
 from lstmtd_model.arithmetic import Array
+from lstmtd_service import probing
 from lstmtd_service.api import caching, files, uploads
 from lstmtd_service.api.access import Who
 from lstmtd_service.api.conventions import (
@@ -31,7 +32,7 @@ from lstmtd_service.recordings.schemas import (
     RecordingSummary,
 )
 from lstmtd_service.schemas import Page
-from lstmtd_service.store import answers, recordings, tables
+from lstmtd_service.store import answers, recordings, removal, tables
 from lstmtd_service.store.retries import Origin
 
 router = APIRouter(tags=["Recordings"])
@@ -88,10 +89,12 @@ def get_recording(id: Id, service: Service) -> Recording:
 
 @router.delete("/recordings/{id}", status_code=204)
 def delete_recording(id: Id, service: Service, caller: Who) -> None:
-    """Delete it with its predictions. Experiments that trained on it stay."""
+    """Delete it with the predictions that you made of it. Experiments that trained on it stay."""
     with service.database.write() as connection:
         caller.must_own(recordings.find(connection, id, lock=True))
+        answers.delete_own(connection, "recording_id", id, caller.owner)
         recordings.delete(connection, id)
+    removal.remove_hidden(service.database)
 
 
 @router.post("/recordings/{id}/predictions", status_code=201, response_model=Prediction)
@@ -145,4 +148,4 @@ def _content(
 ) -> dict[str, Any]:
     steps = steps[extremes(steps["dopamine"], max_points)]
     columns = {name: steps[name] for name in steps.dtype.names or ()}
-    return {"id": prediction_id, **description, "steps": columns}
+    return {"id": prediction_id, **probing.with_population(description), "steps": columns}

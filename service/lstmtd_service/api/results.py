@@ -4,8 +4,6 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Request, Response
 
-from lstmtd_model.condition import Condition
-from lstmtd_model.curves import MEASURES
 from lstmtd_model.validation import InputError
 from lstmtd_service import standings
 from lstmtd_service.api import caching, files
@@ -34,6 +32,7 @@ from lstmtd_service.schemas import (
     Trace,
 )
 from lstmtd_service.store import conditions, experiments, networks, training_records
+from lstmtd_service.store.curves import StoredCurves
 
 router = APIRouter(
     tags=["Results"], dependencies=[caching.of_experiment], responses=caching.NOT_MODIFIED
@@ -83,19 +82,26 @@ def list_curves(
     request: Request,
     format: files.AnyFormat,
     condition: ConditionFilter = None,
-    each: Annotated[bool, Query(description="Give each network's curve, not only means.")] = True,
+    each: Annotated[
+        bool, Query(description="Give each network's curve, not only statistics.")
+    ] = True,
+    by_trial_type: Annotated[
+        bool, Query(description="In files, give each trial type's dopamine. JSON always has it.")
+    ] = False,
     limit: Limit = 50,
     cursor: Cursor = None,
 ) -> Response:
     """Learning curves, by condition.
 
     The measures are `prediction_error` (mean squared, per step), `criterion` (1 where the block
-    met it), `dopamine_at_cue` and `dopamine_at_reward` (the block's means). Only JSON has pages.
+    met it), `dopamine_at_cue` (as each trial's first cue comes on) and `dopamine_at_reward`, each
+    a mean within the block. Only JSON has pages.
     """
     if format != "json":
         from lstmtd_service import exporting
 
-        return files.send(exporting.of_curves(service.database, id, condition, each), format)
+        export = exporting.of_curves(service.database, id, condition, each, by_trial_type)
+        return files.send(export, format)
     first = max(*read_cursor(cursor, (0,)), condition or 0)
     items: list[Any] = []
     total = 0
@@ -104,17 +110,14 @@ def list_curves(
         for row in conditions.starting_at(connection, id, first, limit + 1):
             if condition not in (None, row.number):
                 break
+            stored = StoredCurves(connection, experiment, row)
             if not experiment.pool_curves:
-                size = len(MEASURES) * Condition.from_json(row.spec).blocks
+                size = stored.columns.width * stored.condition.blocks
                 total += size * (row.networks if each else 1)
             if len(items) == limit or (items and total > service.settings.max_returned_values):
                 return _records(experiment, items, next_page(request, row.number))
             service.settings.check("max_returned_values", total, "each", "values", "use each=false")
-            items.append(
-                training_records.learning_curves(
-                    connection, experiment, row, range(row.networks) if each else None
-                )
-            )
+            items.append(stored.summary(each=each))
     return _records(experiment, items, None)
 
 
@@ -207,8 +210,8 @@ def get_methods(id: Id, service: Service) -> Methods:
     """A paragraph for a paper's methods, with its references."""
     with service.database.read() as connection:
         experiment = experiments.summarise(experiments.find(connection, id))
-        first = Condition.from_json(conditions.find(connection, id, 0).spec)
-        return write_methods(experiment, first, conditions.every(connection, id))
+        rows = conditions.every(connection, id)
+    return write_methods(experiment, rows)
 
 
 def _conditions(service: Any, experiment_id: str) -> tuple[Any, Any]:

@@ -1,6 +1,7 @@
 """What every route can reach."""
 
 import asyncio
+import threading
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Annotated
@@ -8,10 +9,11 @@ from typing import Annotated
 from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 
-from lstmtd_service.errors import TooMany
+from lstmtd_service.errors import TooManyStreams
+from lstmtd_service.jobs.cleaner import keep_clean
 from lstmtd_service.jobs.coordinator import POLL_S, Coordinator
-from lstmtd_service.jobs.courier import Courier
-from lstmtd_service.schemas import ACTIVE, Progress
+from lstmtd_service.jobs.webhook_sender import WebhookSender
+from lstmtd_service.schemas import ACTIVE, Progress, Status
 from lstmtd_service.settings import Settings
 from lstmtd_service.store import experiments, keys
 from lstmtd_service.store.database import Database
@@ -24,16 +26,21 @@ class State:
         self.allowances: dict[str, tuple[float, float]] = {}
         self.streams = 0
         self.closing = False
-        self._changed = asyncio.Event()
+        self.drawing = asyncio.Lock()  # matplotlib's settings are global
+        self._changed, self._stopped = asyncio.Event(), threading.Event()
 
     def start(self) -> None:
         self._loop = asyncio.get_running_loop()
         self.coordinator = Coordinator(self.database, self.settings, self.announce)
-        self._courier = Courier(self.database)
+        self._webhooks = WebhookSender(self.database)
+        threading.Thread(
+            target=keep_clean, args=(self.database, self._stopped), daemon=True
+        ).start()
 
     def stop(self) -> None:
+        self._stopped.set()
         self.coordinator.stop()
-        self._courier.stop()
+        self._webhooks.stop()
 
     def announce(self) -> None:
         """Wake those who wait on an experiment. Any thread may call it."""
@@ -46,7 +53,7 @@ class State:
     @contextmanager
     def stream(self) -> Iterator[None]:
         if self.streams >= self.settings.max_streams:
-            raise TooMany(
+            raise TooManyStreams(
                 f"{self.streams} streams and waits are open, this server's limit "
                 "(LSTMTD_MAX_STREAMS); close one, or poll without `wait`."
             )
@@ -69,7 +76,12 @@ class State:
 
     def progress(self, experiment_id: str) -> Progress:
         with self.database.read() as connection:
-            return experiments.progress(connection, experiment_id)
+            progress = experiments.progress(connection, experiment_id)
+        progress.stalled = self.stalled(progress.status)
+        return progress
+
+    def stalled(self, status: Status) -> str | None:
+        return self.coordinator.stalled if status in ACTIVE else None
 
 
 async def _state(request: Request) -> State:

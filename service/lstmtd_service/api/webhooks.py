@@ -1,15 +1,28 @@
 """Registering the addresses that are told when an experiment ends."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Header
 
 from lstmtd_service.api.access import Who
 from lstmtd_service.api.conventions import Id, IdempotencyKey
 from lstmtd_service.api.state import Service
-from lstmtd_service.schemas import NewWebhook, Page, Webhook, WebhookSpec
+from lstmtd_service.schemas import NewWebhook, Notice, Page, Webhook, WebhookSpec
 from lstmtd_service.store import webhooks
 from lstmtd_service.store.retries import Origin
 
 router = APIRouter(tags=["Webhooks"])
+notices = APIRouter(tags=["Webhooks"])
+
+
+@notices.post("experiment-ended", status_code=204, operation_id="experiment_ended")
+def experiment_ended(
+    notice: Notice,
+    webhook_id: Annotated[str, Header(description="The same each time this notice is sent.")],
+    webhook_timestamp: Annotated[int, Header(description="Of this sending, in Unix seconds.")],
+    webhook_signature: Annotated[str, Header(description="As Standard Webhooks defines it.")],
+) -> None:
+    """What each registered address is sent. Any 2xx within 5 s counts as received."""
 
 
 @router.post("/webhooks", status_code=201)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from lstmtd_service.figures.style import FAINT, INK, colours, grid, styled
+from lstmtd_service.figures.style import FAINT, INK, caption, colours, grid, styled
 from lstmtd_service.formats.thinning import extremes
 
 _CLOSE_UP_TRIALS, _MOST_POINTS = 6, 4000
@@ -23,9 +23,8 @@ def draw_prediction(prediction: Mapping[str, Any]) -> Figure:
 
     thin = steps.iloc[extremes(steps["dopamine"].to_numpy(), _MOST_POINTS)]
     whole.plot(thin["time_s"], thin["dopamine"], color=blue, lw=0.7, drawstyle="steps-post")
-    networks = len(prediction["network_ids"])
-    state = "still learning" if prediction["learn"] else "frozen"
-    whole.set_title(f"Predicted dopamine: the median of {networks} networks, {state}", loc="left")
+    state = "networks that go on learning" if prediction["learn"] else "frozen networks"
+    whole.set_title(f"Dopamine predicted by {state}", loc="left")
 
     end = trials["onset_s"].iloc[_CLOSE_UP_TRIALS] if len(trials) > _CLOSE_UP_TRIALS else np.inf
     near = steps[steps["time_s"] < end][:_MOST_POINTS]
@@ -54,4 +53,5 @@ def draw_prediction(prediction: Mapping[str, Any]) -> Figure:
     for ax in close, by_trial:
         ax.legend(loc="lower right", bbox_to_anchor=(1, 0.97), ncols=3, fontsize=9)
     figure.align_ylabels()
+    caption(figure, f"Lines and points are medians over {prediction['population']}.")
     return figure

@@ -1,6 +1,5 @@
 """Probes: a column for each trial, with its stimuli above the signals."""
 
-import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,10 +9,22 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from lstmtd_model import analyses
-from lstmtd_service.figures.style import FAINT, INK, MODELS, colours, grid, legend, styled
+from lstmtd_service.figures.style import (
+    FAINT,
+    INK,
+    MODELS,
+    caption,
+    colours,
+    grid,
+    grouped,
+    legend,
+    styled,
+)
+from lstmtd_service.formats.thinning import extremes
 
 Probes = Mapping[tuple[str, str], xr.Dataset]  # by model and label
 MOST_OVERLAID = 16
+_MOST_TRIALS, _MOST_POINTS = 12, 2000
 _TITLES = {
     "normal": "Normal",
     "omission": "Reward omitted",
@@ -32,15 +43,25 @@ _AXES = {
 
 def summarise(probes: Probes) -> pd.DataFrame:
     """The figure's data: the median and quartiles over networks of each signal shown."""
+    return _table(probes).drop(columns="row")
+
+
+def _table(probes: Probes) -> pd.DataFrame:
     tables: list[pd.DataFrame] = []
+    # Where one model has only its value to show, the others' values are drawn beside it.
+    with_value = any("prediction" not in data for data in probes.values())
     for (model, label), data in probes.items():
         frame = data.us.to_dataframe().reset_index().rename(columns={"time": "time_s"})
         frame = frame.assign(
-            cs=data.cs.max("cue").to_numpy().ravel(), networks=data.sizes["network"]
+            cs=data.cs.max("cue").to_numpy().ravel(),
+            networks=data.sizes["network"],
+            networks_total=data.attrs["networks_total"],
+            population=data.attrs["population"],
         )
         frame.insert(0, "condition", label)
-        frame.insert(0, "model", model)
-        for name, lines in analyses.overview(data).items():
+        frame.insert(0, "model", model or data.attrs["model"])
+        frame.insert(0, "row", model)
+        for name, lines in analyses.overview(data, with_value).items():
             tables.append(frame.assign(signal=name, **{k: v.ravel() for k, v in lines.items()}))
     return pd.concat(tables, ignore_index=True)
 
@@ -48,10 +69,14 @@ def summarise(probes: Probes) -> pd.DataFrame:
 @styled
 def draw_probes(probes: Probes) -> Figure:
     """One model gets a row for each signal; several get a row each, of dopamine."""
-    table = summarise(probes)
+    every_trial = list(dict.fromkeys(n for data in probes.values() for n in data.trial.values))
+    trials = every_trial[:_MOST_TRIALS]
+    drawn = {key: data.sel(trial=data.trial.isin(trials)) for key, data in probes.items()}
+    probes = {key: data for key, data in drawn.items() if data.sizes["trial"]}
+    table = _table(probes)
     latest = table.time_s[(table.cs > 0) | (table.us > 0)].max()
     table = table[~(table.time_s > 1.4 * max(latest, table.time_s.max() / 2))]
-    models, trials = list(table["model"].unique()), list(table["trial"].unique())
+    models = list(table["row"].unique())
     signals = list(table["signal"].unique())
     rows = (
         [(m, signals[0]) for m in models] if len(models) > 1 else [(models[0], s) for s in signals]
@@ -69,9 +94,10 @@ def draw_probes(probes: Probes) -> Figure:
         _draw_stimuli(axes[0, column], stimuli, trial, colour_of)
         for ax, (model, signal) in zip(axes[1:, column], rows, strict=True):
             ax.axhline(0, color=FAINT, lw=0.8, zorder=0)
-            chosen = (table.model == model) & (table.signal == signal) & (table.trial == trial)
+            chosen = (table.row == model) & (table.signal == signal) & (table.trial == trial)
             for label, line in table[chosen].groupby("condition", sort=False):
-                colour = colour_of[label]
+                colour, rewards = colour_of[label], line.time_s[line.us > 0]
+                line = line.iloc[extremes(line["median"].to_numpy(), _MOST_POINTS)]
                 band = line.lower_quartile, line.upper_quartile
                 ax.fill_between(line.time_s, *band, color=colour, alpha=0.18, lw=0)
                 # Earlier lines are wider, so that none is hidden where they coincide.
@@ -79,16 +105,20 @@ def draw_probes(probes: Probes) -> Figure:
                 ax.plot(
                     line.time_s, line["median"], color=colour, lw=1.5 + 2 * above / len(colour_of)
                 )
-                for time in line.time_s[line.us > 0]:
-                    ax.axvline(time, color=FAINT, lw=0.8, ls="--", zorder=0)
-        axes[-1, column].set_xlabel("Time from cue onset (s)")
+                marks = {"color": FAINT, "lw": 0.8, "ls": "--", "zorder": 0}
+                ax.vlines(rewards, 0, 1, transform=ax.get_xaxis_transform(), **marks)
+        origin = "cue onset" if _starts_with_cue(probes, trial) else "trial start"
+        axes[-1, column].set_xlabel(f"Time from {origin} (s)")
     for ax, (model, signal) in zip(axes[1:, 0], rows, strict=True):
         name = _AXES.get(signal, signal.replace("_", " ").capitalize())
         ax.set_ylabel(f"{MODELS.get(model, model)}\n{name}" if len(models) > 1 else name)
     axes[0, 0].set_xlim(table.time_s.min(), table.time_s.max())
     figure.align_ylabels()
     legend(figure, colour_of)
-    figure.supxlabel(_caption(probes, figure.get_figwidth()), fontsize=9, color="#555555")
+    text = _caption(probes)
+    if len(every_trial) > len(trials):
+        text += f" Only the first {len(trials)} of {len(every_trial)} trials are drawn."
+    caption(figure, text)
     return figure
 
 
@@ -111,11 +141,15 @@ def _draw_stimuli(ax: Any, stimuli: Mapping[str, xr.Dataset], trial: str, colour
     ax.spines[:].set_visible(False)
 
 
-def _caption(probes: Probes, width: float) -> str:
-    counts = []
-    for (model, label), data in probes.items():
-        if model in ("lstm", ""):
-            chosen = "learned" if data.attrs.get("networks") == "learned" else "unselected"
-            counts.append(f"{label + ': ' if label else ''}{data.sizes['network']} {chosen}")
-    text = "Bars are cues and ▼ is reward. Lines are medians over networks, and bands quartiles. "
-    return textwrap.fill(text + (f"LSTMs: {'; '.join(counts)}." if counts else ""), int(width * 15))
+def _starts_with_cue(probes: Probes, trial: str) -> bool:
+    cues = (data.cs.sel(trial=trial, time=0) for data in probes.values() if trial in data.trial)
+    return all(on.any() for on in cues)
+
+
+def _caption(probes: Probes) -> str:
+    populations = {
+        ", ".join(filter(None, (MODELS.get(row, row), label))): data.attrs["population"]
+        for (row, label), data in probes.items()
+    }
+    text = "Bars are cues and ▼ is reward. Lines are medians over networks, and bands quartiles."
+    return f"{text} {grouped(populations)}"

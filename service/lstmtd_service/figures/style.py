@@ -1,6 +1,8 @@
 """The look that all figures share."""
 
-from collections.abc import Iterable
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import matplotlib as mpl
@@ -41,9 +43,26 @@ def colours(labels: Iterable[Any]) -> dict[Any, Any]:
     return dict(zip(names, _COLOURS if len(names) <= len(_COLOURS) else many, strict=False))
 
 
+def caption(figure: Figure, text: str) -> None:
+    wrapped = textwrap.fill(text.strip(), int(figure.get_figwidth() * 15))
+    figure.set_figheight(figure.get_figheight() + 0.15 * wrapped.count("\n"))
+    figure.supxlabel(wrapped, fontsize=9, color="#555555")
+
+
+def grouped(statements: Mapping[str, str]) -> str:
+    """A sentence for each different statement, after the names that it is true of."""
+    names = defaultdict(list)
+    for name, statement in statements.items():
+        names[statement].append(name)
+    if len(names) == 1:
+        return f"{next(iter(names))}{' each' if len(statements) > 1 else ''}."
+    return " ".join(f"{'; '.join(alike)}: {statement}." for statement, alike in names.items())
+
+
 def legend(figure: Any, entries: dict[str, Any]) -> None:
     """One line above the figure for each label and its colour."""
     if any(entries):
         handles = [mpl.lines.Line2D([], [], color=colour, lw=3) for colour in entries.values()]
         fitting = max(1, int(figure.get_figwidth() * 10 / (8 + max(map(len, entries)))))
+        figure.set_figheight(figure.get_figheight() + 0.25 * ((len(entries) - 1) // fitting))
         figure.legend(handles, list(entries), loc="outside upper center", ncols=fitting)

@@ -13,6 +13,7 @@ from typing import IO, Any, Literal
 
 from pydantic import BaseModel
 
+from lstmtd_model.spec import Block
 from lstmtd_model.validation import InputError, Text, parse
 from lstmtd_service.documents import read_json
 from lstmtd_service.schemas import Provenance
@@ -27,9 +28,11 @@ class Manifest(BaseModel):
     provenance: Provenance
     network_steps: int
     notes: list[Text]
+    phase: Block = 1
+    inherited: dict[Text, Any] = {}
 
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Bundle:

@@ -1,11 +1,17 @@
 """A methods paragraph, for a paper that uses an experiment."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from lstmtd_model.condition import Condition
-from lstmtd_model.scoring import TrialTally
+from lstmtd_model.capacity import INTERVAL, Ladder
+from lstmtd_model.condition import CRITERION_S, Condition
+from lstmtd_model.scoring import GainTally, TrialTally
 from lstmtd_model.spec import Parent
+from lstmtd_model.sweep import expand
+from lstmtd_model.task_spec import DrawnTime, ExponentialGaps, TrialType
 from lstmtd_model.versions import RELEASE
 from lstmtd_service.naming import describe, label_of
 from lstmtd_service.schemas import ExperimentSummary, Methods
@@ -27,68 +33,236 @@ _FEATURES = {
 }
 
 
-def write_methods(experiment: ExperimentSummary, first: Condition, rows: Sequence[Any]) -> Methods:
-    spec, own = experiment.spec, first.spec
-    settings = describe(own.model.model_dump(exclude_none=True, exclude={"kind"}))
-    model = "the LSTM and TD(λ) model of Rivest et al. (2010, 2014)"
-    if own.model.kind != "lstm":
-        model = f"TD(λ) on a {_FEATURES[own.model.kind]} representation (Ludvig et al. 2012)"
-    stop = "up to " if own.training.stop == "criterion" else ""
+_MOST_DESCRIBED = 12  # tasks, and trial types of a task
+_PASSING = {
+    TrialTally: "predicted every step to within half the smallest reward on 90% of trials, and on "
+    "90% of the rewarded ones",
+    GainTally: "came within half of an ideal observer's gain in squared error over the base rate",
+}
+
+
+class _Part(NamedTuple):
+    """A condition, with its stored counts."""
+
+    row: Any
+    values: dict[str, Any]
+    condition: Condition
+
+
+def write_methods(experiment: ExperimentSummary, rows: Sequence[Any]) -> Methods:
+    spec = experiment.spec
+    if spec.search:
+        ladder = Ladder.of(spec)
+        points = [ladder.point(*reversed(divmod(row.number, len(ladder.series)))) for row in rows]
+    else:
+        points = expand(spec)[1]
+    parts = [_Part(row, *point) for row, point in zip(rows, points, strict=True)]
+    kinds = _grouped(parts, lambda own: own.spec.model.kind)
+
     sentences = [
-        f"We simulated {model} with lstmtd {RELEASE} (engine {experiment.engine_version}, "
-        f"{own.precision}, seed {spec.seed}), in steps of {own.step_s:g} s, with {settings}.",
-        _task(first),
-        f"Each of {own.networks} networks trained for {stop}{own.training.blocks:,} blocks of "
-        f"{own.training.block_s:g} s.",
+        f"We simulated {_listed(_model(kind, own) for kind, own in kinds.items())}.",
+        f"We used lstmtd {RELEASE} (engine {experiment.engine_version}, "
+        f"{_each(parts, 'precision')}, seed {spec.seed if spec.search else _each(parts, 'seed')}), "
+        f"in steps of {_each(parts, 'step_s')} s.",
+        *_tasks(
+            [
+                part
+                for part in parts
+                if not spec.search or part.values[INTERVAL] == spec.task.interval_s
+            ]
+        ),
     ]
+    for text, own in _grouped(parts, _training).items():
+        sentences.append(_where(own, parts, text))
     if isinstance(spec.start_from, Parent):
+        inherited = {k: v for k, v in rows[0].swept.items() if k not in spec.sweep}
+        which = f" ({describe(inherited)})" if inherited else ""
         sentences.append(
-            f"They started from the weights of experiment {spec.start_from.experiment}."
+            f"They started from the kept weights of condition {spec.start_from.condition} of "
+            f"experiment {spec.start_from.experiment}{which}."
         )
     if spec.sweep:
         axes = "; ".join(
-            f"{path}: {', '.join(label_of(path, v).rpartition('= ')[2] for v in values)}"
+            f"{path}: {', '.join(_value(path, value) for value in values)}"
             for path, values in spec.sweep.items()
         )
-        sentences.append(
-            f"That describes the first condition. We ran every combination of these values, with "
-            f"the defaults that follow from each ({axes})."
-        )
+        sentences.append(f"We ran every combination of these values ({axes}).")
     if spec.search:
         sentences.append(
-            f"In each of {spec.search.repeats} searches, the interval grew by "
-            f"{spec.search.increment_s:g} s until {spec.search.failures} intervals had failed."
+            f"In each of {spec.search.repeats} searches, the interval grew from there by "
+            f"{spec.search.increment_s:g} s, with fresh networks, until {spec.search.failures} "
+            f"intervals had had no network meet the criterion, or up to "
+            f"{spec.search.max_interval_s:g} s."
         )
-    if first.test:
-        passing = "came within half of an ideal observer's gain in squared error over the base rate"
-        if first.test is TrialTally:
-            passing = "predicted every step to within half a reward on 90% of trials"
-        which = "its last" if own.training.keep == "last" else "any tenth or its last"
-        judged = [row for row in rows if row.learned is not None]
+    if any(part.condition.spec.training.stop == "criterion" for part in parts):
         sentences.append(
-            f"A network had learned if a frozen copy, tested after {which} block, {passing}; "
-            f"{sum(row.learned for row in judged):,} of "
-            f"{sum(row.networks for row in judged):,} did."
+            f"The criterion was {CRITERION_S} s of training on end, holding a reward, in which "
+            "every step was predicted to within half the smallest reward."
         )
+    for text, own in _grouped(parts, _test).items():
+        learned, networks = (
+            sum(getattr(p.row, n) or 0 for p in own) for n in ("learned", "networks")
+        )
+        if text:
+            sentences.append(_where(own, parts, f"{text}; {learned:,} of {networks:,} did"))
+        elif len(own) < len(parts):
+            sentences.append(_where(own, parts, "no test of learning applied"))
     if experiment.status != "succeeded":
-        sentences.append(f"Training is incomplete: the experiment is {experiment.status}.")
-    kinds = set(spec.sweep.get("model.kind", [own.model.kind]))
-    references = (_LSTM if "lstm" in kinds else []) + (_BASELINES if kinds - {"lstm"} else [])
+        sentences.append(
+            f"Training is incomplete: the experiment is {experiment.status} at "
+            f"{experiment.progress:.0%}."
+        )
+    references = (_LSTM if "lstm" in kinds else []) + (
+        _BASELINES if kinds.keys() - {"lstm"} else []
+    )
     return Methods(text=" ".join(sentences), references=references)
+
+
+def _grouped(parts: list[_Part], key: Callable[[Condition], Any]) -> dict[Any, list[_Part]]:
+    groups = defaultdict(list)
+    for part in parts:
+        groups[key(part.condition)].append(part)
+    return groups
+
+
+def _where(some: list[_Part], parts: list[_Part], clause: str) -> str:
+    """A sentence that says which of the conditions it is true of, unless that is all of them."""
+    if len(some) == len(parts):
+        return f"{clause[0].upper()}{clause[1:]}."
+    allowed = {}
+    for path in some[0].values:
+        own, every = (
+            {_value(path, p.values[path]): None for p in group} for group in (some, parts)
+        )
+        if len(own) < len(every):
+            allowed[path] = own
+    matching = sum(
+        all(_value(path, part.values[path]) in own for path, own in allowed.items())
+        for part in parts
+    )
+    if matching == len(some):
+        place = " and ".join(f"{path} was {' or '.join(own)}" for path, own in allowed.items())
+        return f"Where {place}, {clause}."
+    return f"In conditions {_listed(str(part.row.number) for part in some)}, {clause}."
+
+
+def _listed(items: Iterable[str]) -> str:
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _value(path: str, value: Any) -> str:
+    return (
+        f"{value:.10g}" if isinstance(value, float) else label_of(path, value).rpartition("= ")[2]
+    )
+
+
+def _each(parts: list[_Part], path: str) -> str:
+    """Every value that the conditions have for this field."""
+    values = dict.fromkeys(attrgetter(path)(part.condition.spec) for part in parts)
+    return " or ".join(_value(path, value) for value in values)
+
+
+def _model(kind: str, parts: list[_Part]) -> str:
+    names = parts[0].condition.spec.model.model_dump(exclude_none=True, exclude={"kind"})
+    settings = ", ".join(f"{name} = {_each(parts, f'model.{name}')}" for name in names)
+    if kind == "lstm":
+        return f"the LSTM and TD(λ) model of Rivest et al. (2010, 2014), with {settings}"
+    return f"TD(λ) on a {_FEATURES[kind]} representation (Ludvig et al. 2012), with {settings}"
+
+
+def _training(condition: Condition) -> str:
+    spec = condition.spec
+    budget = f"{condition.blocks:,} blocks of {spec.training.block_s:g} s"
+    if spec.training.stop == "criterion":
+        budget = f"up to {budget}, stopping once it met the criterion"
+    return f"each of {spec.networks:,} networks trained for {budget}"
+
+
+def _test(condition: Condition) -> str:
+    if not condition.test:
+        return ""
+    which = "its last" if condition.spec.training.keep == "last" else "any tenth or its last"
+    return (
+        f"a network had learned if a frozen copy, tested after {which} block, "
+        f"{_PASSING[condition.test]}"
+    )
+
+
+def _tasks(parts: list[_Part]) -> list[str]:
+    by_design = _grouped(parts, lambda own: own.design)
+    tasks: dict[str, list[_Part]] = defaultdict(list)
+    for own in by_design.values():
+        tasks[_task(own[0].condition)] += own
+    sentences = [_where(own, parts, text) for text, own in islice(tasks.items(), _MOST_DESCRIBED)]
+    if len(tasks) > _MOST_DESCRIBED:
+        sentences.append(
+            f"The other {len(tasks) - _MOST_DESCRIBED:,} tasks varied as listed below."
+        )
+    return sentences
 
 
 def _task(condition: Condition) -> str:
     task, design, seconds = condition.spec.task, condition.design, condition.clock.seconds
+    gaps = f"gaps of {seconds(design.shortest_gap):g} to {seconds(design.longest_gap):g} s"
     if task.sequence:
-        return f"Each block replayed a fixed sequence of {len(task.sequence):,} trials."
-    longest = design.shortest_gap + len(design.gap_probabilities) - 1
-    spread = "uniform" if isinstance(task.iti_s, tuple) else "exponential"
-    gaps = f"{spread} gaps of {seconds(design.shortest_gap):g} to {seconds(longest):g} s"
+        lengths = [gap for gap, _ in task.sequence]
+        gaps = (
+            f"a fixed sequence of {len(lengths):,} trials in every block, with gaps of "
+            f"{min(lengths):g} to {max(lengths):g} s"
+        )
+    elif isinstance(task.iti_s, ExponentialGaps):
+        gaps = (
+            f"gaps of {task.iti_s.min_s:g} s plus an exponential wait of mean "
+            f"{task.iti_s.scale_s:g} s, up to {task.iti_s.max_s:g} s in all"
+        )
+    else:
+        gaps = f"uniform {gaps}"
     if task.paradigm:
         return (
-            f"The task was {task.paradigm} conditioning: a CS of {task.cs_duration_s:g} s, reward "
-            f"{task.interval_s:g} s after its onset with probability {task.reward_probability:g}, "
-            f"and {gaps}."
+            f"the task was {task.paradigm} conditioning: a CS of {task.cs_duration_s:g} s, a "
+            f"reward of size 1 with probability {task.reward_probability:g} at "
+            f"{task.interval_s:g} s after its onset, and {gaps}"
         )
-    types = ", ".join(f"{name} ({kind.share:.0%})" for name, kind in design.types.items())
-    return f"The task had the cues {', '.join(design.cues)}, the trial types {types}, and {gaps}."
+    drawn = [kind for kind in task.trial_types or () if design.types[kind.name].share]
+    drawn.sort(key=lambda kind: -design.types[kind.name].share)
+    types = [
+        f"{kind.name} ({100 * design.types[kind.name].share:.3g}% of trials): {_trial_type(kind)}"
+        for kind in drawn[:_MOST_DESCRIBED]
+    ]
+    if len(drawn) > len(types):
+        types.append(f"and {len(drawn) - len(types):,} rarer types")
+    return (
+        f"the task had {gaps}, and these trial types, timed from the trial's start. "
+        + ". ".join(types)
+    )
+
+
+def _trial_type(kind: TrialType) -> str:
+    parts = [
+        f"{span.cue} from {span.on_s:g} s "
+        + ("through the first reward's time" if span.off_s == "reward" else f"to {span.off_s:g} s")
+        for span in kind.cues
+    ] or ["no cue"]
+    parts += [
+        f"a reward of size {reward.size:g} with probability {reward.probability:g} at "
+        f"{_time(reward.at_s)}"
+        for reward in kind.rewards
+    ] or ["no reward"]
+    return _listed(parts)
+
+
+def _time(time: float | DrawnTime) -> str:
+    if not isinstance(time, DrawnTime):
+        return f"{time:g} s"
+    if time.uniform:
+        return f"a time uniform from {time.uniform[0]:g} to {time.uniform[1]:g} s"
+    if normal := time.normal:
+        return (
+            f"a normal time (mean {normal.mean_s:g} s, SD {normal.sd_s:g} s, truncated to "
+            f"{normal.min_s:g} to {normal.max_s:g} s)"
+        )
+    choices = time.choice or []
+    if len(choices) > _MOST_DESCRIBED:
+        return f"one of {len(choices):,} listed times from {min(choices):g} to {max(choices):g} s"
+    return f"one of {_listed(f'{choice:g}' for choice in choices)} s, equally likely"

@@ -10,10 +10,12 @@ import h5py
 import numpy as np
 import xarray as xr
 
+from lstmtd_service.formats.hdf5 import guarded
+
 
 def write_netcdf(path: Path, pieces: Iterable[xr.Dataset], provenance: Mapping[str, Any]) -> None:
     """Pieces are joined along their variables' first axis; shorter ones are padded with NaN."""
-    with h5netcdf.File(path, "w") as file:
+    with guarded(path) as target, h5netcdf.File(target, "w") as file:
         for name, value in provenance.items():
             file.attrs[name] = json.dumps(value) if isinstance(value, dict) else value
         written = 0
@@ -33,6 +35,7 @@ def write_netcdf(path: Path, pieces: Iterable[xr.Dataset], provenance: Mapping[s
                 data = values.values
                 file.variables[key][place] = data.astype(object) if data.dtype.kind == "U" else data
             written += piece.sizes[lead]
+            target.check()
 
 
 def _create(file: Any, name: str, piece: xr.Dataset) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import threading
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from typing import Any
 
@@ -23,7 +23,7 @@ class Cluster:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._security = settings, security(settings)
         configure_dask(settings)
-        self.slots = self.gpu_slots = 0
+        self.slots = self.gpu_slots = self.failed_starts = 0  # workers' starts are their own affair
         self._client: Any = None
         self._units: set[asyncio.Task[Any]] = set()
         self._refused: set[str] = set()
@@ -31,6 +31,14 @@ class Cluster:
         self._main = self._loop.create_task(self._stay_connected())
         self._thread = threading.Thread(target=self._run, name="cluster", daemon=True)
         self._thread.start()
+
+    @property
+    def trouble(self) -> str | None:
+        if self.slots:
+            return None
+        if not self._client:
+            return "No worker is ready: the scheduler does not answer."
+        return "No worker is ready: none of this engine version has joined the scheduler."
 
     def submit(self, unit: Unit) -> Pending:
         return asyncio.run_coroutine_threadsafe(self._compute(unit), self._loop)
@@ -58,7 +66,13 @@ class Cluster:
             reply = await future
         except KilledWorker:
             raise RuntimeError("the worker died") from None
-        except Exception:  # the connection's fault, not the unit's
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            connected = self._client and self._client.status == "running"
+            erred = future is not None and future.status == "error"
+            if erred or (connected and not isinstance(error, OSError | CancelledError)):
+                raise RuntimeError(cause) from None
+            log("a unit was lost; running it again", logging.WARNING, cause=cause)
             await asyncio.sleep(0.5)
             raise asyncio.CancelledError from None
         finally:

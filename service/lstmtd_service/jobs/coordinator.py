@@ -15,7 +15,7 @@ from typing import Any
 
 from lstmtd_model.versions import ENGINE_VERSION
 from lstmtd_service.errors import Unavailable
-from lstmtd_service.jobs.unit import Unit
+from lstmtd_service.jobs.unit import GRACE_S, Unit
 from lstmtd_service.jobs.workers import Pending, start_workers
 from lstmtd_service.logs import log
 from lstmtd_service.settings import Settings
@@ -31,6 +31,7 @@ class _Flight:
     unit: Unit
     future: Pending
     deadline: float
+    wanted_at: float  # when its experiment was last seen to be active
 
 
 class Coordinator:
@@ -40,6 +41,7 @@ class Coordinator:
         self._database, self._settings, self._on_change = database, settings, on_change
         self._name = secrets.token_hex(8)
         self._renew_at = 0.0
+        self._looked_at = self._idle_at = time.monotonic()
         self._flights: list[_Flight] = []
         self._served: Counter[str] = Counter()
         self._wake, self._stopping = threading.Event(), threading.Event()
@@ -48,6 +50,11 @@ class Coordinator:
         self.workers = start_workers(settings, self.wake)
         self._thread = threading.Thread(target=self._run, name="coordinator", daemon=True)
         self._thread.start()
+
+    @property
+    def stalled(self) -> str | None:
+        """Why nothing can train at present, if that is so."""
+        return self.trouble or self.workers.trouble
 
     def wake(self) -> None:
         self._wake.set()
@@ -73,8 +80,9 @@ class Coordinator:
                 if self.trouble != str(error):
                     log("training waits for the database", logging.WARNING, cause=str(error))
                 self.trouble = str(error)
-            except Exception:
+            except Exception as error:
                 log("the coordinator failed; trying again", logging.ERROR, trace=True)
+                self.trouble = f"Training fails with {type(error).__name__}; the log has the cause."
                 self._stopping.wait(1)
             self._wake.wait(POLL_S)
 
@@ -83,9 +91,10 @@ class Coordinator:
         for flight in list(self._flights):
             future = flight.future
             if not future.done():
-                if time.monotonic() < flight.deadline:
+                if time.monotonic() >= flight.deadline:
+                    self._blame(flight, f"no answer within {self._settings.unit_timeout_s:g} s")
+                elif self._looked_at < flight.wanted_at + GRACE_S:
                     continue
-                self._blame(flight, f"no answer within {self._settings.unit_timeout_s:g} s")
                 self.workers.abandon(future)
             elif not future.cancelled():
                 self._commit(flight)
@@ -119,9 +128,26 @@ class Coordinator:
         with self._database.read() as connection:
             waiting = {row.id: row for row in work.runnable(connection)}
         self._served = Counter({key: self._served[key] for key in waiting})
+        self._looked_at = time.monotonic()
+        for flight in self._flights:
+            if flight.experiment_id in waiting:
+                flight.wanted_at = self._looked_at
+        if not waiting or self.workers.slots:
+            self._idle_at = self._looked_at
+        elif self.workers.failed_starts >= self._settings.unit_attempts:
+            self._give_up()
         if waiting and self.workers.slots and self._hold_lease():
             self._fill(dict(waiting), self.workers.gpu_slots, gpu=True)
             self._fill(waiting, self.workers.slots, gpu=False)
+
+    def _give_up(self) -> None:
+        """No worker can start. Fail what waits, unless another server has taken it up by now."""
+        if self._looked_at > self._idle_at + self._settings.lease_s and self._hold_lease():
+            with self._database.write() as connection:
+                work.fail_runnable(connection, self.workers.trouble or "Workers fail to start.")
+                lease.release(connection, self._name)
+            self._renew_at = 0.0
+            self._on_change()
 
     def _fill(self, waiting: dict[str, Any], slots: int, *, gpu: bool) -> None:
         """Two units a slot, so that no worker waits for us, from the least served experiments."""
@@ -139,7 +165,7 @@ class Coordinator:
             future = self.workers.submit(unit)
             future.add_done_callback(lambda _: self.wake())
             deadline = time.monotonic() + self._settings.unit_timeout_s
-            self._flights.append(_Flight(row.id, unit, future, deadline))
+            self._flights.append(_Flight(row.id, unit, future, deadline, time.monotonic()))
             self._served[row.id] += 1
 
     def _next_unit(self, row: Any, slots: int, gpu: bool) -> Unit:

@@ -1,8 +1,11 @@
 """The scheduler and the workers of a Dask cluster, set up to open nothing but TLS ports."""
 
 import asyncio
+import faulthandler
 import logging
+import os
 import signal
+import time
 from typing import Any
 
 from lstmtd_model.validation import InputError
@@ -11,7 +14,7 @@ from lstmtd_service import logs
 from lstmtd_service.errors import Unavailable
 from lstmtd_service.jobs.certificates import security
 from lstmtd_service.jobs.supervisor import supervise
-from lstmtd_service.jobs.unit import warm_up
+from lstmtd_service.jobs.unit import GRACE_S, warm_up
 from lstmtd_service.settings import Settings
 
 # Units ask for this resource, so a worker of another engine is never given one.
@@ -82,12 +85,28 @@ def _work(settings: Settings, host: str | None, gpu: bool) -> None:
             resources={GPU_RESOURCE if gpu else RESOURCE: 1}, memory_limit=0,
             dashboard=False, dashboard_address="127.0.0.1:0",
         )  # fmt: skip
+        watching = asyncio.create_task(_leave_if_stuck(node, settings))
         await _run(node)
+        watching.cancel()
 
     logs.configure(logging.INFO)
     configure_dask(settings)
     warm_up()
     asyncio.run(main())
+
+
+async def _leave_if_stuck(worker: Any, settings: Settings) -> None:
+    """Dask cannot stop a running unit, so the process ends, and its supervisor starts another."""
+    wanted_at = time.monotonic()
+    while True:
+        # This goes off even if a unit never lets go of the interpreter.
+        faulthandler.dump_traceback_later(settings.unit_timeout_s + 60, exit=True)
+        if not any(task.state == "cancelled" for task in worker.state.executing):
+            wanted_at = time.monotonic()
+        elif time.monotonic() > wanted_at + GRACE_S:
+            logs.log("leaving, to stop a unit that was given up", logging.WARNING)
+            os._exit(1)
+        await asyncio.sleep(0.5)
 
 
 async def _run(node: Any) -> None:

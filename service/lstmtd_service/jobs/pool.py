@@ -6,6 +6,7 @@ death in mid-reply hangs the pool.
 
 import logging
 import multiprocessing
+import pickle
 import queue
 import threading
 from collections.abc import Callable
@@ -19,9 +20,28 @@ from lstmtd_service.jobs.workers import Pending
 from lstmtd_service.logs import log
 
 
+class _Pipe:
+    """Unlike a Connection's own `send` and `recv`, this makes no second copy of a large reply."""
+
+    def __init__(self, connection: Any) -> None:
+        self.connection = connection
+        self._reader = open(connection.fileno(), "rb", closefd=False)  # noqa: SIM115
+
+    def send(self, message: object) -> None:
+        with open(self.connection.fileno(), "wb", closefd=False) as writer:
+            pickle.dump(message, writer)
+
+    def recv(self) -> Any:
+        try:
+            return pickle.load(self._reader)
+        except pickle.UnpicklingError:  # it died in mid-reply
+            raise EOFError from None
+
+
 class Pool:
     def __init__(self, size: int, gpu: bool, on_ready: Callable[[], None]) -> None:
         self._on_ready = on_ready
+        self.failed_starts, self._start_error = 0, ""
         # Both of these are by whether the worker has the GPU.
         self._queues: dict[bool, Any] = {False: queue.SimpleQueue(), True: queue.SimpleQueue()}
         self._ready: dict[bool, set[Any]] = {False: set(), True: set()}
@@ -29,7 +49,7 @@ class Pool:
         self._processes: dict[int, Any] = {}
         self._running: dict[Pending, Any] = {}
         self._threads = [
-            threading.Thread(target=self._tend, args=(slot, slot == size), daemon=True)
+            threading.Thread(target=self._keep_worker, args=(slot, slot == size), daemon=True)
             for slot in range(size + gpu)
         ]
         for thread in self._threads:
@@ -42,6 +62,12 @@ class Pool:
     @property
     def gpu_slots(self) -> int:
         return len(self._ready[True])
+
+    @property
+    def trouble(self) -> str | None:
+        if self.slots or not self.failed_starts:
+            return None
+        return f"Workers fail to start: {self._start_error}"
 
     def submit(self, unit: Unit) -> Pending:
         future: Pending = Future()
@@ -62,7 +88,7 @@ class Pool:
         for thread in self._threads:
             thread.join()
 
-    def _tend(self, slot: int, gpu: bool) -> None:
+    def _keep_worker(self, slot: int, gpu: bool) -> None:
         """Keep one process alive and fed."""
         while True:
             with self._spawning:
@@ -72,16 +98,22 @@ class Pool:
                 process = self._processes[slot] = start_child(_work, (theirs, gpu))
                 theirs.close()
             try:
-                if not ours.recv():
-                    log("no GPU can be used; is the 'cuda' extra installed?", logging.WARNING)
-                    return
+                pipe = _Pipe(ours)
+                if error := self._greet(process, pipe):
+                    if gpu:
+                        log("no GPU can be used", logging.WARNING, cause=error)
+                        return
+                    self._note_failed_start(error)
+                    continue
                 if gpu:
                     log("a GPU worker is ready")
+                else:
+                    self.failed_starts = 0
                 self._ready[gpu].add(process)
                 self._on_ready()
-                self._feed(process, ours, self._queues[gpu])
+                self._feed(process, pipe, self._queues[gpu])
             except (EOFError, OSError):
-                if not self._closed.wait(0 if process in self._ready[gpu] else 1):
+                if not self._closed.is_set():
                     log("a worker died; starting another", logging.WARNING, pid=process.pid)
             finally:
                 self._ready[gpu].discard(process)
@@ -89,12 +121,28 @@ class Pool:
                 process.kill()
                 process.join()
 
-    def _feed(self, process: Any, pipe: Any, waiting: Any) -> None:
+    def _greet(self, process: Any, pipe: _Pipe) -> str | None:
+        """What kept a new worker from starting, if anything did."""
+        try:
+            error: str | None = pipe.recv()
+        except (EOFError, OSError):
+            process.join(1)
+            return f"the worker died (exit code {process.exitcode})"
+        return error
+
+    def _note_failed_start(self, error: str) -> None:
+        if not self._closed.is_set():
+            log("a worker could not start", logging.ERROR, cause=error)
+            self._start_error = error
+            self.failed_starts += 1
+            self._closed.wait(min(self.failed_starts / 4, 10))
+
+    def _feed(self, process: Any, pipe: _Pipe, waiting: Any) -> None:
         while True:
             try:
                 job = waiting.get(timeout=0.5)
             except queue.Empty:
-                if pipe.poll():  # an idle worker says nothing, so this is its end
+                if pipe.connection.poll():  # an idle worker says nothing, so this is its end
                     raise EOFError from None
                 continue
             if job is None:
@@ -118,11 +166,16 @@ class Pool:
                 future.set_exception(RuntimeError(reply))
             else:
                 future.set_result(reply)
+            del job, future, reply  # which may be large, and must not wait here for the next unit
 
 
-def _work(pipe: Any, gpu: bool) -> None:
-    usable = warm_up(gpu)
+def _work(connection: Any, gpu: bool) -> None:
+    pipe = _Pipe(connection)
+    try:
+        error = None if warm_up(gpu) else "no card was found; is the 'cuda' extra installed?"
+    except Exception as cause:
+        error = f"{type(cause).__name__}: {cause}"
     with suppress(EOFError, OSError):
-        pipe.send(usable)
+        pipe.send(error)
         while True:
             pipe.send(attempt(pipe.recv()))

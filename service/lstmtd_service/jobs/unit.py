@@ -7,11 +7,14 @@ import numpy as np
 
 from lstmtd_model import checkpoint
 from lstmtd_model.arithmetic import Array
-from lstmtd_model.cohort import Advance, Cohort
+from lstmtd_model.cohort import Advance, Cohort, Trace
 from lstmtd_model.condition import Condition
 from lstmtd_model.kernel.play import Engine
 from lstmtd_model.versions import ENGINE_VERSION
 from lstmtd_service import blobs
+
+# How long a unit that nobody wants any more may run on, since ending its worker costs as much.
+GRACE_S = 2
 
 
 class Share(NamedTuple):
@@ -106,17 +109,15 @@ def summarise(cohort: Cohort, advance: Advance) -> Outcome:
     added = _totals(now, cohort.condition) - _totals(was, cohort.condition)
     settled, finished, learned, diverged = added.tolist()
     reached = now["criterion_block"][now["criterion_block"] > was["criterion_block"]]
+    # Traces are large, so each is let go once it is packed.
+    traces = [trace_row(advance.traces.pop()) for _ in range(len(advance.traces))]
     return Outcome(
         checkpoint=blobs.pack(now),
         blocks=int(now["blocks"].max()),
         live=int((~now["finished"]).sum()),
         curves=None if cohort.pool_curves else blobs.pack(advance.curves),
         pooled_curves=advance.curves if cohort.pool_curves else None,
-        traces=[
-            {"network": network, "block": block, "part": part, "first_step": first_step}
-            | {"data": blobs.pack(values)}
-            for network, block, part, first_step, values in advance.traces
-        ],
+        traces=traces,
         steps=advance.steps,
         blocks_settled=settled,
         finished=finished,
@@ -124,6 +125,12 @@ def summarise(cohort: Cohort, advance: Advance) -> Outcome:
         diverged=diverged,
         criterion_blocks=reached.tolist(),
     )
+
+
+def trace_row(trace: Trace) -> dict[str, Any]:
+    row = trace._asdict()
+    row["data"] = blobs.pack(row.pop("values"))
+    return row
 
 
 def _totals(networks: Array, condition: Condition) -> Array:

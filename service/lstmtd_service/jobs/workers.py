@@ -19,11 +19,19 @@ class Workers(Protocol):
     def gpu_slots(self) -> int:
         """How many more could, if their engine is "cuda"."""
 
+    @property
+    def trouble(self) -> str | None:
+        """Why there is no slot, unless the workers are merely starting."""
+
+    @property
+    def failed_starts(self) -> int:
+        """How many times on end a worker has failed to start."""
+
     def submit(self, unit: Unit) -> Pending:
         """The future fails if the unit is at fault, and is cancelled if it is merely lost."""
 
     def abandon(self, future: Pending) -> None:
-        """Give up on a unit that has taken too long."""
+        """Give up on a unit that is not wanted any more, and free its worker."""
 
     def close(self) -> None: ...
 

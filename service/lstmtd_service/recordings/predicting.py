@@ -12,6 +12,7 @@ from lstmtd_model.kernel.program import Program
 from lstmtd_model.statistics import quartiles
 from lstmtd_model.validation import InputError
 from lstmtd_service import probing
+from lstmtd_service.errors import Unfinished
 from lstmtd_service.recordings import regression
 from lstmtd_service.recordings.schemas import PredictionSpec, Recording, Steps
 from lstmtd_service.recordings.stepping import Stepped
@@ -29,7 +30,12 @@ def predict(
     times = _timestamps(spec)
     with database.read() as connection:
         everyone = probing.population(connection, spec.experiment, spec)
-        condition = everyone.condition
+        condition, experiment = everyone.condition, everyone.experiment
+        if experiment.status != "succeeded" and not spec.unfinished:
+            raise Unfinished(
+                f"Experiment {experiment.id} is {experiment.status} at {experiment.progress:.0%}. "
+                'Wait for it or resume it; or send "unfinished": true to use it as it is.'
+            )
         stepped = Stepped.of(recording.events, condition.clock.step_s)
         size = stepped.steps * max(7, condition.spec.networks / _STEPS_PER_VALUE)
         cure = "use fewer networks or a shorter recording"
@@ -107,7 +113,9 @@ def _as_trained(cs: Array, cues: list[str], condition: Condition) -> Array:
 def _trials(stepped: Stepped, dopamine: Array) -> dict[str, Any]:
     trials = stepped.trials
     due = [t.start + stepped.reward_due(t.trial) for t in trials]
-    at_cue = [dopamine[t.start] if t.trial.spans else np.nan for t in trials]
+    at_cue = [
+        dopamine[t.start + (t.trial.cue_onset or 0)] if t.trial.spans else np.nan for t in trials
+    ]
     return {
         "trial_type": [stepped.name(t.trial) for t in trials],
         "onset_s": [t.onset_s for t in trials],

@@ -4,10 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from lstmtd_model.probe_spec import Networks
 from lstmtd_model.spec import Spec
 from lstmtd_model.task_spec import MOST_CUES, Paradigm
 from lstmtd_model.validation import WHOLE, Duration, Flag, Index, Input, Text
-from lstmtd_service.schemas import Answer, Provenance, Series
+from lstmtd_service.schemas import Answer, FromNetworks, Series
 
 Unit = Literal["s", "ms"]
 Time = Annotated[float, Field(strict=True, ge=-1e12, le=1e12)]
@@ -99,7 +100,10 @@ class Recording(RecordingSummary):
 class PredictionSpec(Input):
     experiment: Text
     condition: Index | None = None
-    networks: Literal["learned", "all"] = "learned"
+    networks: Networks | None = None
+    """Default: those that learned if they are at least half, or else all."""
+    unfinished: Flag = False
+    """Use an experiment that has not succeeded, as far as its training has got."""
     learn: Flag = False
     """Let copies of the networks go on learning as they listen."""
     sensor_decay_s: Duration | None = None
@@ -148,13 +152,9 @@ class Fit(Answer):
     trials: int
 
 
-class Prediction(Answer):
+class Prediction(FromNetworks):
     id: str | None
     recording_id: str
-    experiment_id: str
-    condition: int
-    network_ids: list[str]
-    provenance: Provenance
     learn: bool
     sensor_decay_s: float | None
     steps: Steps

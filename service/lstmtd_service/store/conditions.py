@@ -25,7 +25,12 @@ _FROM = (
 )
 
 
-def add(connection: Connection, experiment_id: str, points: Mapping[int, Point]) -> int:
+def add(
+    connection: Connection,
+    experiment_id: str,
+    points: Mapping[int, Point],
+    inherited: dict[str, Any],
+) -> int:
     """Store conditions whose networks have yet to train, and return their blocks in all."""
     condition_rows, cohort_rows = [], []
     for number, (values, condition) in points.items():
@@ -33,7 +38,7 @@ def add(connection: Connection, experiment_id: str, points: Mapping[int, Point])
         condition_rows.append(
             {
                 "number": number,
-                "swept": values,
+                "swept": inherited | values,
                 "spec": condition.spec.model_dump_json(exclude_none=True),
                 "networks": networks,
                 "reached_criterion": 0 if condition.shape.kind == "lstm" else None,
@@ -67,14 +72,14 @@ def find(connection: Connection, experiment_id: str, number: int) -> Any:
     raise NotFound(f"Experiment {experiment_id} has no condition {number}.")
 
 
-def choose(connection: Connection, experiment: Any, number: int | None) -> tuple[int, Condition]:
-    """The named condition, or the only one."""
+def choose(connection: Connection, experiment: Any, number: int | None) -> tuple[Any, Condition]:
+    """The named condition's row and settings, or the only one's."""
     rows = starting_at(connection, experiment.id, number or 0, 2)
     if number is None and len(rows) > 1:
         raise InputError("condition", "this experiment has several; name one by its index, from 0")
     if not rows or rows[0].number != (number or 0):
         raise InputError("condition", f"there is no condition {number}; use an index that it lists")
-    return rows[0].number, Condition.from_json(rows[0].spec)
+    return rows[0], Condition.from_json(rows[0].spec)
 
 
 def summarise(row: Any) -> ConditionSummary:

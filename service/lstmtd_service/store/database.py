@@ -1,5 +1,7 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
+import logging
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -8,12 +10,19 @@ from typing import Any
 import sqlalchemy as sa
 
 from lstmtd_model.validation import InputError
-from lstmtd_service.errors import DiskFull, Unavailable
+from lstmtd_service.errors import DatabaseBusy, DatabaseUnavailable, DiskFull, Unavailable
 from lstmtd_service.folder import DataFolder
+from lstmtd_service.logs import log
 from lstmtd_service.settings import Settings
 
 Connection = sa.Connection
+BATCH_BYTES = 16_000_000  # of one turn at a long job
 _PATIENCE_S = 10
+# The starts of SQLite's error names, and of PostgreSQL's codes.
+_FULL = ("SQLITE_FULL", "SQLITE_IOERR", "53100")
+_BUSY = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL", "53", "55P03", "57014")
+_CLASHED = ("40",)
+_GONE = ("SQLITE_CANTOPEN", "08", "57P", "25P03")
 
 
 class Database:
@@ -39,6 +48,15 @@ class Database:
     def write(self) -> AbstractContextManager[Connection]:
         # A SQLite reader that starts to write fails at once if another has written meanwhile.
         return self._transaction("BEGIN IMMEDIATE" if self.file else None)
+
+    @contextmanager
+    def write_in_turn(self) -> Iterator[Connection]:
+        """One part of a long job. SQLite's other writers poll, so they need a gap to get in."""
+        with self.write() as connection:
+            started = time.monotonic()
+            yield connection
+        if self.file:
+            time.sleep(min(0.1, time.monotonic() - started))
 
     def ping(self) -> None:
         with self.read() as connection:
@@ -70,19 +88,30 @@ def explained() -> Iterator[None]:
     try:
         yield
     except sa.exc.TimeoutError as error:
-        raise Unavailable("The database is busy; try again shortly.") from error
+        raise DatabaseBusy("The database is busy; try again shortly.") from error
     except sa.exc.DBAPIError as error:
-        if not (error.connection_invalidated or isinstance(error, sa.exc.OperationalError)):
-            raise
-        cause = str(error.orig).partition("\n")[0]
-        if any(sign in cause for sign in ("disk is full", "No space left", "disk I/O error")):
-            raise DiskFull(
-                f"The database cannot write ({cause}); its disk is probably full. "
-                "Nothing is lost, and training goes on once there is room."
-            ) from error
-        if "locked" in cause:
-            raise Unavailable("Another process is writing to the database; try again.") from error
-        raise Unavailable("The database does not answer; try again shortly.") from error
+        if refusal := _refusal(error):
+            raise refusal from error
+        raise
+
+
+def _refusal(error: sa.exc.DBAPIError) -> Unavailable | None:
+    code = getattr(error.orig, "sqlite_errorname", None) or getattr(error.orig, "sqlstate", None)
+    code, cause = code or "", str(error.orig).partition("\n")[0]
+    if code.startswith(_FULL):
+        return DiskFull(
+            f"The database cannot write ({cause}); its disk is probably full. "
+            "Nothing is lost, and training goes on once there is room."
+        )
+    if code.startswith(_BUSY):
+        return DatabaseBusy(f"The database is busy ({cause}); try again shortly.")
+    if code.startswith(_CLASHED):
+        log("a transaction was rolled back", logging.WARNING, cause=str(error.orig))
+        return DatabaseBusy(f"This clashed with another request ({cause}); try again.")
+    never_reached = not code and isinstance(error, sa.exc.OperationalError)
+    if error.connection_invalidated or never_reached or code.startswith(_GONE):
+        return DatabaseUnavailable("The database does not answer; try again shortly.")
+    return None
 
 
 def _url(settings: Settings) -> sa.URL:

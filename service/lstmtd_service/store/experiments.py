@@ -10,14 +10,14 @@ import sqlalchemy as sa
 from lstmtd_model.spec import Spec
 from lstmtd_model.versions import RELEASE
 from lstmtd_service.errors import NotFound
-from lstmtd_service.schemas import ExperimentSummary, Progress, Provenance, Status
-from lstmtd_service.store import retries
+from lstmtd_service.schemas import ExperimentSummary, Progress, Provenance, Status, TrainingState
+from lstmtd_service.store import removal, retries
 from lstmtd_service.store.database import Connection
 from lstmtd_service.store.paging import newest_first
 from lstmtd_service.store.tables import experiments, tags
 
 _VISIBLE = sa.select(experiments).where(~experiments.c.hidden)
-_BY_ID = _VISIBLE.where(experiments.c.id == sa.bindparam("id"))
+_BY_ID = sa.select(experiments).where(experiments.c.id == sa.bindparam("id"))
 
 
 class Filters(NamedTuple):
@@ -28,11 +28,30 @@ class Filters(NamedTuple):
     created_before: datetime | None
 
 
-def find(connection: Connection, experiment_id: str, *, lock: bool = False) -> Any:
-    query = _BY_ID.with_for_update(key_share=True) if lock else _BY_ID
-    if row := connection.execute(query, {"id": experiment_id}).first():
-        return row
-    raise NotFound(f"There is no experiment {experiment_id!r}.")
+def find(connection: Connection, experiment_id: str) -> Any:
+    return _visible(connection.execute(_BY_ID, {"id": experiment_id}).first(), experiment_id)
+
+
+def lock(connection: Connection, experiment_id: str) -> Any:
+    """Its row, hidden or not, or None. Every writer comes this way, and so none can deadlock:
+    the parents that it waits for are locked before it, since their ending reaches down to it."""
+    descent = [experiment_id]
+    parent_of = sa.select(experiments.c.waits_for).where(experiments.c.id == sa.bindparam("id"))
+    while parent := connection.execute(parent_of, {"id": descent[-1]}).scalar():
+        descent.append(parent)
+    for key in reversed(descent):
+        row = connection.execute(_BY_ID.with_for_update(key_share=True), {"id": key}).first()
+    return row
+
+
+def lock_visible(connection: Connection, experiment_id: str) -> Any:
+    return _visible(lock(connection, experiment_id), experiment_id)
+
+
+def _visible(row: Any, experiment_id: str) -> Any:
+    if not row or (row.hidden and row.id != removal.linked_id.get()):
+        raise NotFound(f"There is no experiment {experiment_id!r}.")
+    return row
 
 
 def submitted_before(connection: Connection, origin: retries.Origin) -> str | None:
@@ -57,6 +76,7 @@ def provenance(row: Any, spec: Spec | None = None) -> Provenance:
         engine_version=row.engine_version,
         version=RELEASE,
         input_hash=hashlib.sha256(row.spec.encode()).hexdigest(),
+        training=TrainingState(status=row.status, progress=row.progress),
     )
 
 

@@ -8,10 +8,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from lstmtd_model.validation import InputError
 from lstmtd_service.errors import NotFound
 from lstmtd_service.schemas import Scope
 from lstmtd_service.store.database import Connection
 from lstmtd_service.store.tables import api_keys
+
+ADMIN = "admin"  # the owner of what the server's own key makes
 
 
 def digest(key: str) -> str:
@@ -20,6 +23,8 @@ def digest(key: str) -> str:
 
 def create(connection: Connection, owner: str, scope: Scope, days: float | None) -> tuple[str, str]:
     """The new key's id, and the key itself, which is not kept."""
+    if owner == ADMIN and scope != "admin":
+        raise InputError("owner", f"{ADMIN!r} is the server's own key's name; choose another")
     key_id, now = secrets.token_hex(4), time.time()
     key = f"lstmtd_{key_id}_{secrets.token_urlsafe(32)}"
     expiry = None if days is None else now + days * 86400

@@ -1,9 +1,8 @@
 """How experiments begin and end, and how children come by their parents' weights.
 
-Whoever changes an experiment first locks its row, and a parent's before a child's.
+Whoever changes an experiment first locks it, with `experiments.lock`.
 """
 
-import json
 import secrets
 import time
 from collections.abc import Iterable
@@ -20,11 +19,12 @@ from lstmtd_model.sweep import Point, expand
 from lstmtd_model.validation import InputError
 from lstmtd_model.versions import ENGINE_VERSION
 from lstmtd_service import blobs
-from lstmtd_service.errors import Conflict, TooMany
-from lstmtd_service.schemas import ACTIVE, Estimate, Status
+from lstmtd_service.errors import ParentUnavailable, QueueFull
+from lstmtd_service.schemas import ACTIVE, Estimate, Notice, Status
 from lstmtd_service.settings import Settings
-from lstmtd_service.store import conditions, retries, tables, webhooks
+from lstmtd_service.store import answers, conditions, removal, retries, tables, webhooks
 from lstmtd_service.store.database import Connection
+from lstmtd_service.store.experiments import lock
 from lstmtd_service.store.tables import cohorts, experiments
 
 
@@ -33,11 +33,8 @@ class Plan(NamedTuple):
     points: list[Point]  # none for a search, which makes its own as it goes
     pool_curves: bool
     estimate: Estimate
-
-
-def lock(connection: Connection, experiment_id: str) -> Any:
-    query = sa.select(experiments).where(experiments.c.id == experiment_id)
-    return connection.execute(query.with_for_update(key_share=True)).first()
+    phase: int
+    inherited: dict[str, Any]  # the values that set its parents' conditions apart
 
 
 def change(connection: Connection, experiment_id: str, **values: Any) -> None:
@@ -60,8 +57,8 @@ def create(
     parent = None
     if isinstance(spec.start_from, Parent):
         parent = lock(connection, spec.start_from.experiment)
-        if not parent or parent.status in ("failed", "cancelled"):
-            state = parent.status if parent else "deleted"
+        if not parent or parent.hidden or parent.status in ("failed", "cancelled"):
+            state = parent.status if parent and not parent.hidden else "deleted"
             raise InputError(
                 "start_from", f"that experiment is {state}; resume it, or name another"
             )
@@ -78,15 +75,15 @@ def create(
             "pool_curves": plan.pool_curves,
             "waits_for": parent.id if parent else None,
             "created_at": time.time(),
+            "phase": plan.phase,
+            "inherited": plan.inherited,
         },
     )
     if labels := {f"{key}:{value}" for key, value in spec.tags.items()}:
         rows = [{"experiment_id": experiment_id, "tag": tag} for tag in labels]
         connection.execute(tables.tags.insert(), rows)
-    _populate(connection, experiment_id, spec, plan.points)
-    _set_origins(
-        connection, experiment_id, [(*at, blobs.pack(w)) for at, w in (weights or {}).items()]
-    )
+    _populate(connection, experiment_id, spec, plan.points, plan.inherited)
+    set_origins(connection, experiment_id, weights or {})
     if parent and parent.status == "succeeded":
         _hand_down(connection, experiment_id, spec)
     return experiment_id
@@ -105,7 +102,7 @@ def extend_search(connection: Connection, experiment_id: str, spec: Spec) -> flo
         for series, outcomes in enumerate(succeeded)
         for rung in ladder.due(outcomes)
     }
-    conditions.add(connection, experiment_id, points)
+    conditions.add(connection, experiment_id, points, {})
     return 0.99 * failed / (ladder.failures * len(succeeded))
 
 
@@ -120,14 +117,17 @@ def end(connection: Connection, row: Any, status: Status, error: str | None = No
         else:
             reason = f"Its parent {row.id} ended as {status}. Resume the parent, then this one."
             end(connection, child, "failed", reason)
-    if row.hidden:
-        _remove(connection, row)
-    else:
-        spec = json.loads(row.spec)
-        data = {"id": row.id, "status": status, "error": error, "owner": row.owner}
-        data |= {"name": spec.get("name"), "tags": spec.get("tags", {})}
-        webhooks.notify(connection, json.dumps({"type": f"experiment.{status}", "data": data}))
-        _release_parent(connection, row)
+    if not row.hidden:
+        notify(connection, row, status, error)
+    _release_parent(connection, row)
+
+
+def notify(connection: Connection, row: Any, status: Status, error: str | None = None) -> None:
+    spec = Spec.model_validate_json(row.spec)
+    data = {"id": row.id, "status": status, "error": error, "owner": row.owner}
+    data |= {"name": spec.name, "tags": spec.tags}
+    notice = {"type": f"experiment.{status}", "timestamp": time.time(), "data": data}
+    webhooks.notify(connection, Notice.model_validate(notice).model_dump_json())
 
 
 def resume(connection: Connection, row: Any, most_queued: int) -> None:
@@ -136,21 +136,22 @@ def resume(connection: Connection, row: Any, most_queued: int) -> None:
     _refuse_long_queue(connection, row.owner, most_queued)
     if row.waits_for:
         parent = lock(connection, row.waits_for)
-        if not parent:
-            raise Conflict("Its parent was deleted before it had finished; submit both anew.")
+        if not parent or (parent.hidden and parent.status not in ACTIVE):
+            raise ParentUnavailable("Its parent was deleted before it finished; submit both anew.")
         if parent.status not in ACTIVE:
-            raise Conflict(f"Its parent {parent.id} is {parent.status}; resume that first.")
+            raise ParentUnavailable(
+                f"Its parent {parent.id} is {parent.status}; resume that first."
+            )
     change(connection, row.id, status="queued", error=None, finished_at=None)
     suspects = cohorts.c.experiment_id == row.id, cohorts.c.attempts > 0
     connection.execute(cohorts.update().where(*suspects).values(attempts=0))
 
 
-def delete(connection: Connection, row: Any) -> None:
-    children = _waiting_for(connection, row.id)
-    if row.status in ACTIVE and any(child.status in ACTIVE for child in children):
-        change(connection, row.id, hidden=True, idempotency_key=None)
-    else:
-        _remove(connection, row)
+def delete(connection: Connection, row: Any, caller: str) -> None:
+    """With the probes, predictions and links that the `caller` made of it. Others' stay."""
+    answers.delete_own(connection, "experiment_id", row.id, caller)
+    removal.hide(connection, experiments, caller, experiments.c.id == row.id)
+    _stop_unless_awaited(connection, row)
 
 
 def restart(connection: Connection, row: Any) -> None:
@@ -161,7 +162,7 @@ def restart(connection: Connection, row: Any) -> None:
     for table in cohorts, tables.conditions, tables.curve_chunks, tables.traces:
         connection.execute(table.delete().where(table.c.experiment_id == row.id))
     spec = Spec.model_validate_json(row.spec)
-    _populate(connection, row.id, spec, [] if spec.search else expand(spec)[1])
+    _populate(connection, row.id, spec, [] if spec.search else expand(spec)[1], row.inherited)
     _set_origins(connection, row.id, origins)
     note = (
         f"Restarted from block 0: the engine changed from {row.engine_version} to {ENGINE_VERSION}."
@@ -172,12 +173,24 @@ def restart(connection: Connection, row: Any) -> None:
     )  # fmt: skip
 
 
-def _populate(connection: Connection, experiment_id: str, spec: Spec, points: list[Point]) -> None:
+def _populate(
+    connection: Connection,
+    experiment_id: str,
+    spec: Spec,
+    points: list[Point],
+    inherited: dict[str, Any],
+) -> None:
     if spec.search:
         extend_search(connection, experiment_id, spec)
     else:
-        blocks = conditions.add(connection, experiment_id, dict(enumerate(points)))
+        blocks = conditions.add(connection, experiment_id, dict(enumerate(points)), inherited)
         change(connection, experiment_id, blocks_total=blocks)
+
+
+def set_origins(
+    connection: Connection, experiment_id: str, weights: dict[tuple[int, int], Array]
+) -> None:
+    _set_origins(connection, experiment_id, [(*at, blobs.pack(w)) for at, w in weights.items()])
 
 
 def _set_origins(connection: Connection, experiment_id: str, origins: Iterable[Any]) -> None:
@@ -215,24 +228,24 @@ def _waiting_for(connection: Connection, parent_id: str) -> Any:
     return connection.execute(query.with_for_update(key_share=True)).all()
 
 
-def _remove(connection: Connection, row: Any) -> None:
-    connection.execute(experiments.delete().where(experiments.c.id == row.id))
-    _release_parent(connection, row)
+def _stop_unless_awaited(connection: Connection, row: Any) -> None:
+    """A deleted experiment trains on only while a child waits for its weights."""
+    children = _waiting_for(connection, row.id)
+    if row.status in ACTIVE and not any(child.status in ACTIVE for child in children):
+        change(connection, row.id, status="cancelled", finished_at=time.time())
+        _release_parent(connection, row)
 
 
 def _release_parent(connection: Connection, row: Any) -> None:
-    """A deleted parent that trained on for this child alone can now go too."""
-    hidden = sa.select(experiments).where(
-        experiments.c.id == row.waits_for, experiments.c.hidden, experiments.c.status.in_(ACTIVE)
-    )
-    if parent := connection.execute(hidden).first():
-        delete(connection, parent)
+    deleted = sa.select(experiments).where(experiments.c.id == row.waits_for, experiments.c.hidden)
+    if row.waits_for and (parent := connection.execute(deleted).first()):
+        _stop_unless_awaited(connection, parent)
 
 
 def _refuse_long_queue(connection: Connection, owner: str, most: int) -> None:
     queued = experiments.c.status.in_(ACTIVE), experiments.c.owner == owner
     if connection.execute(sa.select(sa.func.count()).where(*queued)).scalar_one() >= most:
-        raise TooMany(
+        raise QueueFull(
             f"You have {most} unfinished experiments, this server's limit "
             "(LSTMTD_MAX_QUEUED_PER_KEY); wait for one, or cancel one."
         )

@@ -1,6 +1,7 @@
 """Signed links, each of which opens one result to whoever holds it."""
 
 import hmac
+import math
 import secrets
 import time
 from collections.abc import Sequence
@@ -16,13 +17,21 @@ from lstmtd_service.store.tables import api_keys, links
 
 
 def add(
-    connection: Connection, path: str, seconds: float, key_id: str, origin: retries.Origin
+    connection: Connection,
+    path: str,
+    target_id: str,
+    seconds: float,
+    key_id: str,
+    origin: retries.Origin,
 ) -> Any:
     retries.take_turn(connection, origin)
     if not (link_id := retries.made_before(connection, links, origin)):
         link_id, now = secrets.token_hex(8), time.time()
         row = {"id": link_id, "path": path, "secret": secrets.token_hex(32), "key_id": key_id}
-        times = {"created_at": now, "expires_at": now + seconds}
+        row["target_id"] = target_id
+        key_ends = sa.select(api_keys.c.expires_at).where(api_keys.c.id == key_id)
+        ends = min(now + seconds, connection.execute(key_ends).scalar() or math.inf)
+        times = {"created_at": now, "expires_at": ends}
         connection.execute(links.delete().where(links.c.expires_at < now))
         connection.execute(links.insert(), origin._asdict() | row | times)
     return find(connection, link_id)

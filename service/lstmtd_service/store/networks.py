@@ -57,6 +57,7 @@ def summarise(
     experiment_id: str, number: int, condition: Condition, records: Array
 ) -> list[NetworkSummary]:
     learned = checkpoint.learned(records, condition)
+    kept_blocks = checkpoint.kept_blocks(records, condition).tolist()
     return [
         NetworkSummary(
             id=network_id(experiment_id, number, record["index"]),
@@ -64,6 +65,7 @@ def summarise(
             condition=number,
             index=int(record["index"]),
             blocks=int(record["blocks"]),
+            kept_block=kept_blocks[row],
             learned=None if learned is None else bool(learned[row]),
             criterion_block=int(record["criterion_block"]) or None,
             diverged=bool(record["diverged"]),

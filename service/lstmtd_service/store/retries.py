@@ -8,7 +8,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from pydantic import BaseModel
 
-from lstmtd_service.errors import Conflict
+from lstmtd_service.errors import IdempotencyKeyReused
 from lstmtd_service.store.database import Connection
 
 
@@ -38,5 +38,7 @@ def made_before(connection: Connection, table: sa.Table, origin: Origin) -> str 
     same = table.c.owner == origin.owner, table.c.idempotency_key == origin.idempotency_key
     row = connection.execute(sa.select(table.c.id, table.c.request_hash).where(*same)).first()
     if row and row.request_hash != origin.request_hash:
-        raise Conflict("This Idempotency-Key was used for a different request; use a new key.")
+        raise IdempotencyKeyReused(
+            "This Idempotency-Key was used for a different request; use a new key."
+        )
     return row.id if row else None

@@ -22,9 +22,9 @@ def _key(name: str, kind: Any = sa.Integer) -> sa.Column[Any]:
     return sa.Column(name, kind, primary_key=True, autoincrement=False)
 
 
-def _experiment(primary_key: bool = True) -> sa.Column[Any]:
+def _experiment() -> sa.Column[Any]:
     owner = sa.ForeignKey("experiments.id", ondelete="CASCADE")
-    return sa.Column("experiment_id", sa.Text, owner, primary_key=primary_key, nullable=False)
+    return sa.Column("experiment_id", sa.Text, owner, primary_key=True, nullable=False)
 
 
 def _reference(name: str, table: str) -> sa.Column[Any]:
@@ -58,9 +58,17 @@ experiments = sa.Table(
     _required("notes", sa.JSON, []),
     sa.Column("error", sa.Text),
     sa.Column("waits_for", sa.Text, index=True),  # a parent whose weights are not copied yet
-    _required("hidden", sa.Boolean, False),  # deleted, but still training for a child
+    _required("hidden", sa.Boolean, False),  # see removal.py
     _required("created_at", sa.Double),
     sa.Column("finished_at", sa.Double),
+    sa.Column("phase", sa.Integer, nullable=False, server_default="1"),
+    sa.Column("inherited", sa.JSON, nullable=False, server_default="{}"),  # earlier phases' values
+    sa.Index(
+        "ix_experiments_hidden",
+        "id",
+        sqlite_where=sa.text("hidden = 1"),
+        postgresql_where=sa.text("hidden"),
+    ),
     sa.Index(None, "created_at", "id"),
     sa.Index(None, "status", "created_at"),
 )
@@ -147,21 +155,27 @@ recordings = sa.Table(
 
 
 def _answers(name: str, *more: Any) -> sa.Table:
+    # They outlive what they were made from, which may be another owner's.
     return sa.Table(
         name,
         metadata,
         _key("id", sa.Text),
-        _experiment(primary_key=False),
+        _required("experiment_id", sa.Text),
         *more,
         *_retry_columns(),
+        _required("hidden", sa.Boolean, False),
+        _required("created_at", sa.Double),
         _required("description", sa.JSON),
         _required("data", sa.LargeBinary),
         sa.Index(None, "experiment_id"),
+        sa.Index(None, "hidden", "created_at", "id"),
     )
 
 
 probes = _answers("probes")
-predictions = _answers("predictions", _reference("recording_id", "recordings"))
+predictions = _answers(
+    "predictions", sa.Column("recording_id", sa.Text, nullable=False, index=True)
+)
 
 links = sa.Table(
     "links",
@@ -173,6 +187,9 @@ links = sa.Table(
     _required("secret", sa.Text),
     _required("created_at", sa.Double),
     _required("expires_at", sa.Double),
+    sa.Column(
+        "target_id", sa.Text, index=True
+    ),  # the experiment, probe or prediction that it opens
     sa.Index(None, "expires_at"),
 )
 

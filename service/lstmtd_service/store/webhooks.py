@@ -42,10 +42,15 @@ def notify(connection: Connection, body: str) -> None:
         connection.execute(deliveries.insert(), row | {"due_at": time.time()})
 
 
-def due(connection: Connection, most: int) -> Sequence[Any]:
+def due(connection: Connection, most: int) -> list[Any]:
+    """Up to `most` for each address, so that one's backlog hides no other's notice."""
     query = sa.select(deliveries, webhooks.c.url, webhooks.c.secret).join(webhooks)
     query = query.where(deliveries.c.due_at <= time.time()).order_by(deliveries.c.due_at)
-    return connection.execute(query.limit(most)).all()
+    return [
+        row
+        for hook_id in connection.execute(sa.select(webhooks.c.id)).scalars().all()
+        for row in connection.execute(query.where(webhooks.c.id == hook_id).limit(most))
+    ]
 
 
 def claim(connection: Connection, delivery: Any, seconds: float) -> bool:

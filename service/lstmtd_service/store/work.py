@@ -16,6 +16,7 @@ from lstmtd_service.jobs.unit import Outcome, Share
 from lstmtd_service.schemas import ACTIVE
 from lstmtd_service.store import lifecycle
 from lstmtd_service.store.database import Connection
+from lstmtd_service.store.experiments import lock
 from lstmtd_service.store.tables import cohorts, conditions, curve_chunks, experiments, traces
 
 _LIVE = cohorts.c.live > sa.literal_column("0")  # a literal, so that the partial index applies
@@ -43,7 +44,7 @@ def runnable(connection: Connection) -> Sequence[Any]:
 
 
 def start(connection: Connection, experiment_id: str) -> None:
-    row = lifecycle.lock(connection, experiment_id)
+    row = lock(connection, experiment_id)
     if row and row.status in ACTIVE:
         if row.engine_version != ENGINE_VERSION:
             lifecycle.restart(connection, row)
@@ -96,9 +97,19 @@ def commit(
     connection: Connection, experiment_id: str, shares: list[Share], outcomes: list[Outcome]
 ) -> int:
     """Store what is still wanted of a unit, and return the steps that this adds."""
-    row = lifecycle.lock(connection, experiment_id)
+    row = lock(connection, experiment_id)
     if not row or row.status != "running" or row.engine_version != ENGINE_VERSION:
         return 0
+    steps = store(connection, row, shares, outcomes)
+    left = sa.select(cohorts.c.kernel).where(cohorts.c.experiment_id == row.id, _LIVE).limit(1)
+    if not connection.execute(left).first():
+        lifecycle.end(connection, row, "succeeded")
+    return steps
+
+
+def store(connection: Connection, row: Any, shares: list[Share], outcomes: list[Outcome]) -> int:
+    """The part of a commit that an import shares. `row` is the experiment's, locked."""
+    experiment_id = row.id
     current = _unchanged(connection, experiment_id, shares)
     fresh = [pair for pair in zip(shares, outcomes, strict=True) if pair[0].place in current]
     if not fresh:
@@ -115,17 +126,25 @@ def commit(
         connection, row.id,
         network_steps=row.network_steps + steps, blocks_settled=settled, progress=progress,
     )  # fmt: skip
-    left = sa.select(cohorts.c.kernel).where(cohorts.c.experiment_id == row.id, _LIVE).limit(1)
-    if not connection.execute(left).first():
-        lifecycle.end(connection, row, "succeeded")
     return steps
+
+
+def add_traces(connection: Connection, experiment_id: str, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        connection.execute(traces.insert().values(experiment_id=experiment_id), rows)
+
+
+def fail_runnable(connection: Connection, reason: str) -> None:
+    for key in sorted(row.id for row in runnable(connection)):
+        if row := lock(connection, key):
+            lifecycle.end(connection, row, "failed", reason)
 
 
 def blame(
     connection: Connection, experiment_id: str, shares: list[Share], reason: str, most: int
 ) -> None:
     """Count a failed attempt, and fail the experiment once a cohort has used them all."""
-    row = lifecycle.lock(connection, experiment_id)
+    row = lock(connection, experiment_id)
     if not row or not (current := _unchanged(connection, experiment_id, shares)):
         return
     update = cohorts.update().where(*_among(experiment_id, current))
@@ -175,9 +194,9 @@ def _store_cohorts(
             chunks.append(place | {"blocks_before": share.blocks, "data": outcome.curves})
         recorded += [trace | {"condition": share.condition} for trace in outcome.traces]
     connection.execute(update, checkpoints)
-    for table, rows in (curve_chunks, chunks), (traces, recorded):
-        if rows:
-            connection.execute(table.insert().values(experiment_id=experiment_id), rows)
+    if chunks:
+        connection.execute(curve_chunks.insert().values(experiment_id=experiment_id), chunks)
+    add_traces(connection, experiment_id, recorded)
 
 
 def _store_conditions(

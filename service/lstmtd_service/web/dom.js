@@ -68,6 +68,7 @@ export const describe = (values) =>
   Object.entries(values)
     .map(([path, value]) => {
       const text = value?.[0]?.name ? value.map((type) => type.name).join(" / ") : JSON.stringify(value);
-      return typeof value === "string" ? value : `${path.split(".").pop()} = ${text}`;
+      const label = typeof value === "string" ? value : `${path.split(".").pop()} = ${text}`;
+      return label + path.replace(/^phase(\d+)\..*|.*/, (_, phase) => (phase ? ` in phase ${phase}` : ""));
     })
     .join(", ");

@@ -1,6 +1,6 @@
 // One experiment: its progress, curves, maps and files.
 import { ask, download, isActive, progressOf, send, showFigure } from "./api.js";
-import { chart, line, UNIT_RANGE } from "./charts.js";
+import { band, chart, edge, line, UNIT_RANGE } from "./charts.js";
 import { button, coalesced, describe, downloads, el, errorLine, field, figure, options, reporting, section, select, table } from "./dom.js";
 import { liveProbe } from "./probe.js";
 
@@ -19,7 +19,7 @@ export async function experimentView(signal, id) {
     reporting(error, async () => {
       experiment = await ask(path, { signal });
       const { conditions, status } = experiment;
-      state.textContent = [status, experiment.error, ...experiment.notes].filter(Boolean).join(". ");
+      state.textContent = [status, experiment.error, experiment.stalled, ...experiment.notes].filter(Boolean).join(". ");
       state.className = status;
       bar.hidden = cancel.hidden = !isActive(experiment);
       resume.hidden = status !== "cancelled" && status !== "failed";
@@ -43,7 +43,7 @@ export async function experimentView(signal, id) {
   const act = (name) => reporting(error, () => send(`${path}/${name}`, { method: "POST" }).then(() => void follow()));
   const [cancel, resume] = [button("Cancel", act("cancel")), button("Resume", act("resume"))];
   const remove = reporting(error, async () => {
-    if (!confirm("Delete this experiment, with its networks, probes and predictions?")) return;
+    if (!confirm("Delete this experiment, with its networks and your own probes and predictions of it?")) return;
     await send(path, { method: "DELETE" });
     location.hash = "#/experiments";
   });
@@ -71,16 +71,41 @@ function outcomeTable(conditions) {
 }
 
 function learningCurves(path, signal) {
-  const titles = { dopamine_at_cue: "Dopamine at the cue", dopamine_at_reward: "Dopamine at the reward", criterion: "Share meeting the criterion" };
-  const charts = Object.entries(titles).map(([name, title]) => [name, chart(title, "Block", [line("--accent", { width: 1.5 })], signal, { height: 180, y: name === "criterion" ? UNIT_RANGE : {} })]);
+  const titles = {
+    dopamine_at_cue: "Dopamine at the cue",
+    dopamine_at_trial_start: "Dopamine at the trial's start",
+    dopamine_at_reward: "Dopamine at the reward",
+    criterion: "Share meeting the criterion",
+  };
+  const series = [edge, edge, line("--accent", { width: 1.5 })];
+  const charts = Object.entries(titles).map(([name, title]) => [name, chart(title, "Block", series, signal, { height: 180, bands: [band(1, 2)], y: name === "criterion" ? UNIT_RANGE : {} })]);
+  const [type, caption] = [select([], { onchange: draw }), el("p", { className: "dim" })];
+  const typeField = field("Trial type", type);
+  let curves;
+
+  function draw() {
+    const own = curves.trial_types[type.value] ?? curves;
+    for (const [name, { show, element }] of charts) {
+      const measures = name === "criterion" ? curves : own;
+      const centre = measures.median?.[name] ?? measures.mean[name];
+      element.hidden = !centre || (centre.length > 0 && centre.every((value) => value == null));
+      if (centre) show(curves.block, measures.upper_quartile?.[name] ?? centre, measures.lower_quartile?.[name] ?? centre, centre);
+    }
+    const [first = 0, last = 0] = [curves.networks_used[0], curves.networks_used.at(-1)];
+    const statistic = curves.statistic === "median" ? "Median and quartiles" : "Mean";
+    const pooled = own === curves ? ", over all trial types" : "";
+    caption.textContent = `${statistic} of ${first} of ${curves.networks_total} networks${last < first ? `, falling to ${last}` : ""}${pooled}.`;
+  }
+
   return {
-    element: el("div", { className: "grid" }, charts.map(([, { element }]) => element)),
+    element: el("div", {}, typeField, el("div", { className: "grid" }, charts.map(([, { element }]) => element)), caption),
     async show(condition) {
-      const { items: [curves] } = await ask(`${path}/curves`, { query: { condition, each: false }, signal });
-      for (const [name, { show, element }] of charts) {
-        show(curves.block, curves.mean[name]);
-        element.hidden = curves.block.length > 0 && curves.mean[name].every((value) => value == null);
-      }
+      [curves] = (await ask(`${path}/curves`, { query: { condition, each: false }, signal })).items;
+      const [names, before] = [Object.keys(curves.trial_types), type.value];
+      if (names.join("\n") !== [...type.options].map((option) => option.value).join("\n")) type.replaceChildren(...options(names));
+      if (names.includes(before)) type.value = before;
+      typeField.hidden = names.length < 2;
+      draw();
     },
   };
 }
@@ -109,6 +134,7 @@ function files(path, condition, probeRequest, remove) {
     "Live probe": () => [`${path}/probes`, { body: probeRequest() }],
     "Standard probes": () => [`${path}/probes`, { body: { ...probeRequest(), trials: null } }],
     "Learning curves": () => [`${path}/curves`, { query: { condition: condition() } }],
+    "Learning curves by trial type": () => [`${path}/curves`, { query: { condition: condition(), by_trial_type: true } }],
     "Training signals": () => [`${path}/traces`, { query: { condition: condition() } }],
   };
   const showMethods = async () => {

@@ -41,7 +41,8 @@ export async function newView(signal) {
   }
 
   const onsubmit = reporting(error, async () => {
-    location.hash = `#/experiments/${(await ask("experiments", { body: JSON.parse(text.value) })).id}`;
+    const { id, then } = await ask("experiments", { body: JSON.parse(text.value) });
+    location.hash = then.length ? "#/experiments" : `#/experiments/${id}`; // the list shows a chain's every phase
   });
   text.oninput = preview;
   compose();

@@ -12,12 +12,12 @@ export function liveProbe(path, signal) {
   let condition, stimulus, end;
   const series = [edge, edge, line("--dim", { width: 1, dash: [4, 4] }), line("--accent")];
   const shape = { bands: [band(1, 2)], marks: () => stimulus, x: { range: (_, start) => [start, end ?? 1] } };
-  const charts = Object.entries(TITLES).map(([name, title]) => [name, chart(title, "Time from cue onset (s)", series, signal, { ...shape, y: name === "prediction" ? UNIT_RANGE : {} })]);
+  const charts = Object.entries(TITLES).map(([name, title]) => [name, chart(title, "Time from trial start (s)", series, signal, { ...shape, y: name === "prediction" ? UNIT_RANGE : {} })]);
   charts.at(-1)[1].element.hidden = true;
 
   const request = () => ({
     condition: condition?.index,
-    networks: condition?.learned ? "learned" : "all",
+    networks: condition?.diverged === condition?.networks ? "all" : null,
     store: false,
     trials: [
       "normal",
@@ -31,11 +31,11 @@ export function liveProbe(path, signal) {
     const { time_s: times, trials: { normal } } = await summarise();
     const step = Number((times[1] - times[0]).toFixed(6));
     const steps = (index) => Math.round(times[index] / step);
-    const on = normal.cs.includes(1) ? steps(normal.cs.lastIndexOf(1)) + 1 : 0;
+    const [first, off] = normal.cs.includes(1) ? [steps(normal.cs.indexOf(1)), steps(normal.cs.lastIndexOf(1)) + 1] : [0, 0];
     const paid = normal.us.findIndex((size) => size > 0);
-    const at = paid < 0 ? on : steps(paid);
-    const max = (Math.ceil(Math.max(2.5 * at, 1.5 * on, 10)) * step).toFixed(6);
-    for (const [slider, value] of [[reward, at], [cue, on]]) Object.assign(slider, { step, max, value: value * step, disabled: false });
+    const at = paid < 0 ? off : steps(paid);
+    const max = (Math.ceil(Math.max(2.5 * at, 1.5 * off, 10)) * step).toFixed(6);
+    for (const [slider, value] of [[reward, at], [cue, off - first]]) Object.assign(slider, { step, max, value: value * step, disabled: false });
     omit.checked = paid < 0;
     end = 1.15 * max;
   }
@@ -53,7 +53,7 @@ export function liveProbe(path, signal) {
       }
       rewardText.textContent = omit.checked ? "No reward" : `Reward at ${Number(reward.value)} s`;
       cueText.textContent = `Cue lasts ${Number(cue.value)} s`;
-      const { time_s: times, trials: { normal, live }, networks } = await summarise();
+      const { time_s: times, trials: { normal, live }, population } = await summarise();
       if (!live) return;
       stimulus = live;
       for (const [name, { show, element }] of charts) {
@@ -61,8 +61,7 @@ export function liveProbe(path, signal) {
         element.hidden = !own;
         if (own) show(times, own.upper_quartile, own.lower_quartile, normal.signals[name].median, own.median);
       }
-      const who = condition.learned === 0 ? "networks, none of which has learned" : condition.learned ? "networks that learned" : "networks";
-      caption.textContent = `Median and quartiles of ${networks} ${who}. Dashed: a normal trial. The tint is the cue, and the upright line the reward.`;
+      caption.textContent = `Median and quartiles of ${population}. Dashed: a normal trial. The tint is the cue, and the upright line the reward.`;
     }),
   );
 

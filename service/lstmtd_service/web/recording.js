@@ -29,7 +29,8 @@ export function recordingView(signal) {
     result.replaceChildren(output);
     for await (const event of progressOf(id, signal)) bar.value = event.progress;
 
-    const { conditions: [{ learned, networks }] } = await ask(`experiments/${id}`, { signal });
+    const { status, conditions: [{ learned, networks }] } = await ask(`experiments/${id}`, { signal });
+    if (status !== "succeeded") throw new Error(`Training ended as ${status}, so there is no prediction.`);
     bar.replaceWith(el("p", {}, el("a", { href: `#/experiments/${id}` }, `${learned} of ${networks} networks learned`), "."));
     if (learned === 0) throw new Error("No network learned, so there is no prediction.");
     const prediction = await ask(`recordings/${recording.id}/predictions`, { body: { experiment: id, max_points: 4 }, signal });

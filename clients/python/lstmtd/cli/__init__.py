@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from lstmtd.cli import administration, experiments, recordings, science, transfers
+from lstmtd.cli import administration, experiments, recordings, science, stored, transfers
 from lstmtd.errors import Error
 from lstmtd_model.validation import InputError
 from lstmtd_model.versions import ENGINE_VERSION, RELEASE
@@ -18,8 +18,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in science.app, recordings.app, experiments.app, transfers.app, administration.app:
-    app.add_typer(commands)
+for module in science, recordings, experiments, stored, transfers, administration:
+    app.add_typer(module.app)
 
 
 def _print_version(wanted: bool) -> None:

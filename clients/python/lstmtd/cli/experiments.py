@@ -9,7 +9,19 @@ from typing import Annotated
 import typer
 
 from lstmtd import specs
-from lstmtd.cli.session import ExperimentId, SpecFile, open_lab, print_outcome, print_table
+from lstmtd.cli.session import (
+    Everyone,
+    ExperimentId,
+    Force,
+    Limit,
+    OnlyLearned,
+    SpecFile,
+    chosen_networks,
+    open_lab,
+    print_outcome,
+    print_table,
+)
+from lstmtd.outputs import Outputs, one_file
 from lstmtd_model.probe_spec import ProbeSpec
 from lstmtd_model.spec import Parent
 from lstmtd_model.validation import InputError, parse
@@ -26,12 +38,12 @@ def submit(
     condition: Annotated[int | None, typer.Option(min=0, help="Of that experiment.")] = None,
 ) -> None:
     """Queue a spec, print its id, and return at once."""
-    first, *later = specs.load(spec).phases
+    chain = specs.load(spec).chain
     if start_from:
-        first.start_from = parse(Parent, {"experiment": start_from, "condition": condition})
+        chain.start_from = parse(Parent, {"experiment": start_from, "condition": condition})
     needs_server = not _server_is_running()
     with open_lab() as lab:
-        for phase in lab.submit_chain(first.model_dump(exclude_unset=True) | {"then": later}):
+        for phase in lab.submit_chain(chain):
             print(*(run.id for run in phase), sep="\n")
     if needs_server:
         print("It trains while a server runs; start one with `lstmtd serve`.", file=sys.stderr)
@@ -39,12 +51,14 @@ def submit(
 
 @app.command("list")
 def list_experiments(
-    limit: Annotated[int, typer.Option(min=1, help="How many.")] = 20,
+    limit: Limit = 20,
     tag: Annotated[list[str] | None, typer.Option(help="Only those with this key:value.")] = None,
     owner: Annotated[str | None, typer.Option(help="Only this owner's.")] = None,
 ) -> None:
     """List experiments, newest first."""
     tags = dict(item.partition(":")[::2] for item in tag or ())
+    if len(tags) < len(set(tag or ())):
+        raise InputError("--tag", "an experiment has one value for each key; give each key once")
     with open_lab() as lab:
         rows = [
             {
@@ -76,7 +90,10 @@ def show(
         if json:
             print(info.model_dump_json(indent=2))
             return
-        print(f"{info.name or info.id}: {info.status}, {info.progress:.0%}", info.error or "")
+        print(
+            f"{info.name or info.id}: {info.status}, {info.progress:.0%}",
+            info.error or info.stalled or "",
+        )
         print_outcome(run)
 
 
@@ -87,6 +104,7 @@ def rank(
         list[str] | None, typer.Option(help="A swept field to keep; the others are pooled.")
     ] = None,
     heat_map: Annotated[Path | None, typer.Option(help="Also draw this PNG file.")] = None,
+    force: Force = False,
 ) -> None:
     """Rank a sweep's conditions, even while it runs."""
     with open_lab() as lab:
@@ -95,7 +113,8 @@ def rank(
         if heat_map and not run.spec.sweep:
             raise InputError("--heat-map", "this experiment sweeps nothing")
         if heat_map:
-            run.plot_heat_map(*reversed((by or [])[:2])).savefig(heat_map, dpi=150, format="png")
+            with one_file(heat_map, "rank", experiment, force=force) as path:
+                run.plot_heat_map(*reversed((by or [])[:2])).savefig(path, dpi=150, format="png")
 
 
 @app.command()
@@ -106,21 +125,29 @@ def probe(
     ] = None,
     file: Annotated[Path | None, typer.Option(help="A probe's spec, for custom trials.")] = None,
     condition: Annotated[int | None, typer.Option(help="Required if there are several.")] = None,
-    everyone: Annotated[bool, typer.Option("--all", help="Those that did not learn too.")] = False,
+    everyone: Everyone = False,
+    learned: OnlyLearned = False,
     out: Annotated[Path | None, typer.Option(help="Default: results/probe-ID.")] = None,
+    force: Force = False,
 ) -> None:
     """Probe an experiment's networks, and write a figure and every signal as CSV."""
     from lstmtd.results import write_csv, write_figure
 
     request = parse(ProbeSpec, specs.read_file(file) if file else {}).model_dump()
-    given = {"trials": trials, "condition": condition, "networks": "all" if everyone else None}
+    given = {
+        "trials": trials,
+        "condition": condition,
+        "networks": chosen_networks(everyone, learned),
+    }
     request |= {name: value for name, value in given.items() if value not in (None, [])}
     with open_lab() as lab:
         result = lab.experiment(experiment).probe(**request)
     folder = out or Path("results") / f"probe-{result.id or experiment}"
-    folder.mkdir(parents=True, exist_ok=True)
-    write_csv(result.to_dataframe(), folder / "probe.csv")
-    print(f"Wrote {write_figure(result.plot(), folder / 'probe')} and probe.csv")
+    source = f"{experiment} --condition {result.data.condition}"
+    with Outputs(folder, "probe", source, force=force, inputs=[file]).writing() as scratch:
+        write_csv(result.to_dataframe(), scratch / "probe.csv")
+        write_figure(result.plot(), scratch / "probe")
+    print(f"Probed {result.data.population}. Wrote {folder / 'probe.png'} and probe.csv")
 
 
 @app.command()
@@ -139,7 +166,7 @@ def resume(experiment: ExperimentId) -> None:
 
 @app.command()
 def delete(experiment: ExperimentId) -> None:
-    """Delete an experiment, with its networks, probes and predictions."""
+    """Delete an experiment, with its networks and your own probes and predictions of it."""
     with open_lab() as lab:
         lab.experiment(experiment).delete()
     print(experiment, "deleted")

@@ -10,7 +10,16 @@ import typer
 
 import lstmtd
 from lstmtd import specs
-from lstmtd.cli.session import cancelled_by_ctrl_c, open_lab, print_table
+from lstmtd.cli.session import (
+    Everyone,
+    Force,
+    OnlyLearned,
+    cancelled_by_ctrl_c,
+    chosen_networks,
+    open_lab,
+    print_table,
+)
+from lstmtd.outputs import Outputs
 from lstmtd_model.validation import InputError, parse
 from lstmtd_service.recordings.schemas import Layout, Mapping
 
@@ -71,7 +80,11 @@ def predict(
     spec: Annotated[Path | None, typer.Option(help="Or on this spec, such as design.json.")] = None,
     experiment: Annotated[str | None, typer.Option(help="Or use these stored networks.")] = None,
     learn: Annotated[bool, typer.Option("--learn", help="Let copies go on learning.")] = False,
-    everyone: Annotated[bool, typer.Option("--all", help="Use unlearned networks too.")] = False,
+    everyone: Everyone = False,
+    learned: OnlyLearned = False,
+    unfinished: Annotated[
+        bool, typer.Option("--unfinished", help="Take an --experiment that has not succeeded.")
+    ] = False,
     trace: Annotated[
         Path | None, typer.Option(help="Your signal: a time and a value column.")
     ] = None,
@@ -79,6 +92,7 @@ def predict(
     sensor_decay_s: Annotated[
         float | None, typer.Option(help="The sensor's time constant.")
     ] = None,
+    force: Force = False,
 ) -> None:
     """Train networks on an event table, and predict dopamine on its own clock."""
     from lstmtd.drawing import populations
@@ -88,23 +102,33 @@ def predict(
             "", "give only one of --design, --spec and --experiment, which takes no --model"
         )
     folder = out or Path("results") / file.stem
+    outputs = Outputs(folder, "predict", file, force=force, inputs=[trace, spec])
+    if len(set(model or ())) < 2 and not (spec or experiment):  # else each may get a folder
+        outputs.check("prediction.csv", "trials.csv")
     request = {
-        "networks": "all" if everyone else "learned",
+        "networks": chosen_networks(everyone, learned),
+        "unfinished": unfinished,
         "learn": learn,
         "sensor_decay_s": sensor_decay_s,
     }
     request |= _read_trace(trace, trace_unit) if trace else {}
-    runs: list[lstmtd.Run] = []
-    with open_lab() as lab, cancelled_by_ctrl_c(runs):
+    with open_lab() as lab, cancelled_by_ctrl_c(lab):
+        stored = lab.experiment(experiment) if experiment else None
+        if stored and stored.status != "succeeded" and not unfinished:
+            raise InputError(
+                "--experiment",
+                f"it is {stored.status} at {stored.info.progress:.0%}; let it finish, or add "
+                "--unfinished to use it as it is",
+            )
         with _as_options():
             recording = lab.upload_recording(
                 file, cue=cue or (), reward=reward or (), paradigm=paradigm, unit=unit,
                 time_column=time_column, label_column=label_column, cue_offset=cue_offset,
                 cue_duration_s=cue_duration_s, step_s=step_s, sheet=sheet,
             )  # fmt: skip
-        _describe(recording, folder)
-        if experiment:
-            chain = [[lab.experiment(experiment)]]
+        _describe(recording)
+        if stored:
+            chain = [[stored]]
         else:
             document = (
                 specs.read_file(spec) if spec else recording.spec("design" if design else "replay")
@@ -112,10 +136,27 @@ def predict(
             if model and isinstance(document, dict):
                 document.setdefault("sweep", {})["model.kind"] = list(dict.fromkeys(model))
             chain = lab.submit_chain(document, reuse=True)
-            runs += [run for phase in chain for run in phase]
-        for run in runs:
-            run.wait()
-        _write(recording, populations(chain), request, folder)
+            for run in (run for phase in chain for run in phase):
+                run.wait()
+        every = populations(chain)
+        used = every if everyone else _worth_predicting(every, learned)
+        found = {
+            item: "" if len(every) == 1 else f"{item.model}-{number}" if item.label else item.model
+            for number, item in enumerate(every)
+            if item in used
+        }
+        if found or outputs.is_new():  # a failure leaves an earlier prediction whole
+            with outputs.writing(keep=["design.json"]) as scratch:
+                _write_design(recording, scratch)
+                figures = _write(recording, found, request, scratch)
+    if not found:
+        raise InputError(
+            "",
+            "no network learned, so there is no prediction. Try --design, another --step-s, or "
+            "--model csc; --all predicts with the networks as they are",
+        )
+    written = ", ".join(str(folder / path.relative_to(scratch)) for path in figures)
+    print(f"Wrote {written}, with prediction.csv and trials.csv")
 
 
 @contextmanager
@@ -129,60 +170,61 @@ def _as_options() -> Iterator[None]:
         raise InputError(f"--{field.replace('_', '-')}" if option else field, message) from None
 
 
-def _describe(recording: lstmtd.Recording, folder: Path) -> None:
+def _describe(recording: lstmtd.Recording) -> None:
     info = recording.info
     cues = ", ".join(f"{len(spans)} × {name}" for name, spans in info.events.cues.items())
     print(f"Read {cues} and {len(info.events.rewards)} rewards.", *info.notes, sep="\n")
     if info.left_out:
         print("Left out:", ", ".join(f"{name} ({count})" for name, count in info.left_out.items()))
-    folder.mkdir(parents=True, exist_ok=True)
-    # The user may have edited an earlier one.
-    if info.design_spec and not (folder / "design.json").exists():
+
+
+def _worth_predicting(found: "list[Population]", only_learned: bool) -> "list[Population]":
+    """A model that did not learn keeps its place beside others, but is no prediction alone."""
+    usable = []
+    for item in found:
+        summary = next(own for own in item.run.info.conditions if own.index == item.condition)
+        if summary.learned is not None:
+            print(
+                f"{item.name}: {summary.learned} of {summary.networks} networks learned "
+                f"(experiment {item.run.id})."
+            )
+        usable += [item] if summary.learned != 0 else []
+    return usable if only_learned or not usable else found
+
+
+def _write_design(recording: lstmtd.Recording, folder: Path) -> None:
+    if recording.info.design_spec:
         (folder / "design.json").write_text(json.dumps(recording.spec("design"), indent=2) + "\n")
 
 
 def _write(
-    recording: lstmtd.Recording, found: "list[Population]", request: Any, folder: Path
-) -> None:
-    """Several populations get a folder each."""
+    recording: lstmtd.Recording, found: "dict[Population, str]", request: Any, folder: Path
+) -> list[Path]:
+    """Each population goes to the folder that it has in `found`. Returns the figures' paths."""
     import pandas as pd
 
     from lstmtd.results import write_csv, write_figure
+    from lstmtd_service.formats.datasets import population_columns
 
-    fits, written = [], []
-    for number, (run, index, model, label, _) in enumerate(found):
-        summary = next(item for item in run.info.conditions if item.index == index)
-        name = f"{model} {label}".strip()
-        if summary.learned is not None:
-            print(
-                f"{name}: {summary.learned} of {summary.networks} networks learned "
-                f"(experiment {run.id})."
-            )
-        if summary.learned == 0 and request["networks"] == "learned":
-            continue
-        prediction = recording.predict(run, condition=index, **request)
-        place = folder if len(found) == 1 else folder / (f"{model}-{number}" if label else model)
+    fits, figures = [], []
+    for item, name in found.items():
+        prediction = recording.predict(item.run, condition=item.condition, **request)
+        print(f"{item.name}: predicted by {prediction.data.population}.")
+        place = folder / name
         place.mkdir(exist_ok=True)
         write_csv(prediction.to_dataframe(), place / "prediction.csv")
         write_csv(prediction.trials().reset_index(), place / "trials.csv")
         if prediction.data.regressor:
             write_csv(prediction.regressor(), place / "regressor.csv")
-        written.append(write_figure(prediction.plot(), place / "prediction"))
+        figures.append(write_figure(prediction.plot(), place / "prediction"))
         if prediction.fit:
-            fits.append({"model": name, **dict(prediction.fit)})
-    if not written:
-        if (folder / "prediction.csv").exists():
-            print(f"The prediction in {folder} is from an earlier run.")
-        raise InputError(
-            "",
-            "no network learned, so there is no prediction. Try --design, another --step-s, or "
-            "--model csc; --all predicts with the networks as they are",
-        )
+            about = population_columns(prediction.data.provenance)
+            fits.append({"model": item.name, **dict(prediction.fit), **about})
     if fits:
         fits.sort(key=lambda fit: -fit["r_squared"])
         print_table(fits)
         write_csv(pd.DataFrame(fits), folder / "fits.csv")
-    print(f"Wrote {', '.join(map(str, written))}, with prediction.csv and trials.csv")
+    return figures
 
 
 def _read_trace(file: Path, unit: str | None) -> dict[str, Any]:

@@ -9,12 +9,14 @@ import typer
 import lstmtd
 from lstmtd import specs
 from lstmtd.cli.session import (
+    Force,
     SpecFile,
     cancelled_by_ctrl_c,
     open_lab,
     print_outcome,
     print_table,
 )
+from lstmtd.outputs import Outputs, one_file
 from lstmtd_model.spec import Parent
 from lstmtd_model.validation import InputError
 
@@ -27,27 +29,27 @@ def run(
     out: Annotated[
         Path | None, typer.Option(help="The folder for results. Default: results/NAME.")
     ] = None,
+    force: Force = False,
 ) -> None:
     """Train a spec's networks, and write figures and tables.
 
     Ctrl-C cancels. The same command then goes on from there, and never trains the same spec twice.
     """
     loaded, folder = specs.load(spec), out or Path("results") / spec.stem
-    if not loaded.phases[0].start_from:  # a mistake in a late phase should not wait for training
+    outputs = Outputs(folder, "run", spec, force=force)
+    outputs.check("summary.csv", "networks.csv", "experiments.json")
+    if not loaded.chain.start_from:  # a mistake in a late phase should not wait for training
         from lstmtd_model.probes import Probe
 
-        Probe.of(loaded.probe, specs.first_conditions(loaded)[-1])
-    runs: list[lstmtd.Run] = []
-    with open_lab() as lab, cancelled_by_ctrl_c(runs):
-        for warning in lab.estimate(loaded.phases[0]).warnings:
+        Probe.of(loaded.probe, specs.designs(loaded.chain)[-1][0].condition)
+    with open_lab() as lab, cancelled_by_ctrl_c(lab):
+        for warning in lab.estimate(loaded.chain).warnings:
             print(f"warning: {warning}", file=sys.stderr)
-        folder.mkdir(parents=True, exist_ok=True)
-        chain = lab.submit_chain(spec, reuse=True)
-        runs += [item for phase in chain for item in phase]
+        chain = lab.submit_chain(loaded.chain, reuse=True)
         # The workers have started by now, so this import costs no time.
         from lstmtd.results import write_results
 
-        for item in runs:
+        for item in (item for phase in chain for item in phase):
             trained = " was trained before" if item.status == "succeeded" else ""
             source = item.spec.start_from
             after = (
@@ -55,9 +57,10 @@ def run(
                 if isinstance(source, Parent)
                 else ""
             )
-            print(f"Experiment {item.id}{after}{trained}".rstrip(","))
+            print(f"Experiment {item.id}{after}{trained}".rstrip(","), flush=True)
             print_outcome(item.wait())
-        figures = write_results(chain, loaded.probe, folder)
+        with outputs.writing() as scratch:
+            figures = [folder / path.name for path in write_results(chain, loaded.probe, scratch)]
     print(f"Wrote {''.join(f'{path}, ' for path in figures)}with the data as CSV in {folder}")
 
 
@@ -68,6 +71,7 @@ def reproduce(
     claim: Annotated[
         list[int] | None, typer.Option(min=1, max=8, help="Only this claim; may be repeated.")
     ] = None,
+    force: Force = False,
 ) -> None:
     """Test each claim of the 2014 paper, and write report.html and results.json.
 
@@ -76,12 +80,17 @@ def reproduce(
     from lstmtd.paper import RECIPES, Study
     from lstmtd.paper.report import write_report
 
-    out.mkdir(parents=True, exist_ok=True)
+    numbers = sorted(set(claim or RECIPES))
+    # A report of fewer claims, or of less of the grid, must not pass for the same and replace it.
+    options = [f"--claim {number}" for number in numbers if claim] + ["--full"] * full
+    outputs = Outputs(out, "reproduce", " ".join(options), force=force)
+    outputs.check("report.html", "results.json")
     with open_lab() as lab:
         study = Study(lab, full=full)
-        with cancelled_by_ctrl_c(study.runs):
-            findings = [RECIPES[number](study) for number in sorted(set(claim or RECIPES))]
-    path = write_report(findings, study, out)
+        with cancelled_by_ctrl_c(lab):
+            findings = [RECIPES[number](study) for number in numbers]
+    with outputs.writing() as scratch:
+        path = out / write_report(findings, study, scratch).name
     print_table(
         [
             {"claim": f.number, "verdict": f.verdict, "checks passed": f.score, "about": f.title}
@@ -94,20 +103,21 @@ def reproduce(
 @app.command()
 def estimate(spec: SpecFile) -> None:
     """Show a spec with its defaults filled in, its cost, and any warnings."""
-    first, *later = specs.load(spec).phases
+    chain = specs.load(spec).chain
     with open_lab() as lab:
-        print(lab.estimate(first).model_dump_json(indent=2, exclude_none=True))
-    if later:
-        print("This is the first phase of the chain alone.", file=sys.stderr)
+        print(lab.estimate(chain).model_dump_json(indent=2, exclude_none=True))
 
 
 @app.command()
 def timeline(
     spec: SpecFile,
     out: Annotated[Path, typer.Option(help="A .png, .svg or .pdf file.")] = Path("timeline.png"),
+    force: Force = False,
 ) -> None:
     """Draw a spec's trials, without running anything."""
     if out.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError("--out", "must end in .png, .svg or .pdf")
-    lstmtd.timeline(spec).savefig(out, dpi=150)
+    figure = lstmtd.timeline(spec)
+    with one_file(out, "timeline", spec, force=force) as path:
+        figure.savefig(path, dpi=150)
     print(f"Wrote {out}")

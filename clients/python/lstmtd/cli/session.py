@@ -10,11 +10,18 @@ from typing import Annotated, Any
 import typer
 
 import lstmtd
+from lstmtd_model.probe_spec import Networks
+from lstmtd_model.validation import InputError
 from lstmtd_service.naming import describe
-from lstmtd_service.schemas import ACTIVE
 
 SpecFile = Annotated[Path, typer.Argument(help="A spec, in JSON, TOML or YAML.", metavar="SPEC")]
 ExperimentId = Annotated[str, typer.Argument(help="As `lstmtd list` shows it.", metavar="ID")]
+Force = Annotated[bool, typer.Option("--force", help="Replace files that it did not write itself.")]
+Everyone = Annotated[bool, typer.Option("--all", help="Use every network, learned or not.")]
+OnlyLearned = Annotated[
+    bool, typer.Option("--learned", help="Use those that learned, however few.")
+]
+Limit = Annotated[int, typer.Option(min=1, help="How many.")]
 _MOST_ROWS = 40
 
 
@@ -25,16 +32,19 @@ def open_lab() -> lstmtd.Lab:
 
 
 @contextmanager
-def cancelled_by_ctrl_c(runs: Sequence[lstmtd.Run]) -> Iterator[None]:
-    """`runs` may grow meanwhile."""
+def cancelled_by_ctrl_c(lab: lstmtd.Lab) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        for run in reversed(runs):  # children first, or they would fail with their parents
-            if run.status in ACTIVE:
-                run.cancel()
-        print("Cancelled. The same command goes on from here.", file=sys.stderr)
+        lab.interrupt()
+        print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise typer.Exit(130) from None
+
+
+def chosen_networks(everyone: bool, learned: bool) -> Networks | None:
+    if everyone and learned:
+        raise InputError("", "give only one of --all and --learned")
+    return "all" if everyone else "learned" if learned else None
 
 
 def print_table(rows: Sequence[dict[str, Any]], most: int = _MOST_ROWS) -> None:
@@ -56,7 +66,11 @@ def print_table(rows: Sequence[dict[str, Any]], most: int = _MOST_ROWS) -> None:
 
 def print_outcome(run: lstmtd.Run) -> None:
     if run.spec.search:
-        print_table(run.capacities().rename(columns=str).to_dict("records"))  # type: ignore[arg-type]
+        rows = [{str(k): v for k, v in row.items()} for row in run.capacities().to_dict("records")]
+        for row in rows:
+            if row["ended_by"] != "failures" and (row["capacity_s"] or 0) > 0:
+                row["capacity_s"] = f"at least {row['capacity_s']:g}"
+        print_table(rows)
         return
 
     def share(count: int | None, total: int) -> str | None:

@@ -6,17 +6,18 @@ from typing import Annotated
 
 import typer
 
-from lstmtd.cli.session import ExperimentId, open_lab
+from lstmtd.cli.session import ExperimentId, Force, open_lab
+from lstmtd.outputs import one_file
 
 app = typer.Typer()
 BundleFile = Annotated[Path, typer.Argument(help="A .zip file.", metavar="BUNDLE")]
 
 
 @app.command()
-def export(experiment: ExperimentId, bundle: BundleFile) -> None:
+def export(experiment: ExperimentId, bundle: BundleFile, force: Force = False) -> None:
     """Save a whole experiment as one file, which another server can import."""
-    with open_lab() as lab:
-        lab.experiment(experiment).save_bundle(bundle)
+    with one_file(bundle, "export", experiment, force=force) as path, open_lab() as lab:
+        lab.experiment(experiment).save_bundle(path)
     print(f"Wrote {bundle}")
 
 
@@ -61,10 +62,11 @@ def verify(bundle: BundleFile) -> None:
 def download(
     result: Annotated[str, typer.Argument(help="Such as experiments/ID/curves or probes/ID.")],
     file: Annotated[Path, typer.Argument(help="Ending in .csv, .nc, .nwb, .json, .svg or .png.")],
+    force: Force = False,
 ) -> None:
     """Save one result as a file or a figure."""
-    with open_lab() as lab:
-        lab.download(result, file)
+    with one_file(file, "download", result, force=force) as path, open_lab() as lab:
+        lab.download(result, path)
     print(f"Wrote {file}")
 
 

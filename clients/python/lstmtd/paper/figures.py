@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from lstmtd import analyses
 from lstmtd_service.figures.probes import draw_probes
-from lstmtd_service.figures.style import INK, colours, grid, legend, styled
+from lstmtd_service.figures.style import INK, caption, colours, grid, grouped, legend, styled
 from lstmtd_service.figures.sweeps import draw_heat_map
 
 Populations = dict[tuple[str, int], xr.Dataset]
@@ -40,6 +40,8 @@ def dopamine_matrices(populations: Populations) -> Figure:
         ax.set(title=f"M = {size}", xlabel="Tested on")
     axes[0].set_ylabel("Trained on")
     figure.colorbar(image, ax=axes, label="Median dopamine at reward", shrink=0.8)
+    counts = {f"{p}, M = {m}": data.attrs["population"] for (p, m), data in populations.items()}
+    caption(figure, grouped(counts))
     return figure
 
 
@@ -67,5 +69,8 @@ def grid_search(plane: pd.DataFrame, line: pd.DataFrame, swept: dict[str, list[A
     figure = draw_heat_map(plane, swept)
     rates = line.sort_values("model.lambda_lstm")[["model.lambda_lstm", "success_rate"]].to_numpy()
     text = ",  ".join(f"{value:.3g}: {rate:.2f}" for value, rate in rates)
-    figure.supxlabel(f"Both at λ = 0. At α = 0.01 and β = 1, success by λ is  {text}", fontsize=10)
+    caption(
+        figure,
+        f"{figure.get_supxlabel()} Both at λ = 0. At α = 0.01 and β = 1, success by λ is {text}",
+    )
     return figure

@@ -43,4 +43,8 @@ class Study:
 
     def probe(self, paradigm: str, size: int, trials: Trials) -> xr.Dataset:
         """The networks of that population that learned."""
-        return self.population(paradigm, size).probe(trials, store=False).to_xarray()
+        return (
+            self.population(paradigm, size)
+            .probe(trials, networks="learned", store=False)
+            .to_xarray()
+        )

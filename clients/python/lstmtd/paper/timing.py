@@ -139,7 +139,7 @@ def ramps_adapt(study: Study) -> Finding:
     checks, ratios = [], {}
     for size in study.sizes:
         parent = study.population("delay", size)
-        before = analyses.leading_cells(parent.probe("normal", store=False))
+        before = analyses.leading_cells(parent.probe("normal", networks="learned", store=False))
         before.index = before.index.str.rpartition("-").get_level_values(2)
         slowed = {}
         for interval_s in 1.0, 1.5:
@@ -149,7 +149,9 @@ def ramps_adapt(study: Study) -> Finding:
                 task={"paradigm": "delay", "interval_s": interval_s},
                 record={"networks": 0},
             )
-            after = analyses.ramps(child.probe("normal", store=False)).reset_index("cell")
+            after = analyses.ramps(
+                child.probe("normal", networks="learned", store=False)
+            ).reset_index("cell")
             after.index = after.index.str.rpartition("-").get_level_values(2)
             both = before.join(after, how="inner", rsuffix="_after").query("cell == cell_after")
             ratio = ratios[interval_s, size] = both.slope_per_s_after / both.slope_per_s
