@@ -228,10 +228,10 @@ def _add(
 ) -> None:
     for kind in range(shares.shape[1] if step < len(dopamine) else 0):
         if shares[trial, kind]:
-            # A product of two float32s is exact in float64, so a fused multiply-add agrees too.
-            share, δ = np.float64(shares[trial, kind]), np.float32(dopamine[step, 0, lane])
-            sums[lane, kind, place] += share * δ
-            sums[lane, kind, place + 1] += share
+            # Widening the product afterwards keeps a GPU from fusing it with the sum.
+            weighted = shares[trial, kind] * np.float32(dopamine[step, 0, lane])
+            sums[lane, kind, place] += np.float64(weighted)
+            sums[lane, kind, place + 1] += np.float64(shares[trial, kind])
 
 
 for _function in _mix, _uniform, _pick, write_lane, read_lane, _add:
