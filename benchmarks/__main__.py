@@ -7,6 +7,7 @@ ALL = [
     kernel.kernel,
     kernel.operations,
     kernel.designs,
+    kernel.models,
     throughput.training,
     throughput.sweeps,
     throughput.grid,

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from benchmarks.measuring import best_of, conditions_of, peak_memory, row, scratch_rig, table
-from lstmtd_model.probe_spec import ProbeSpec
-from lstmtd_model.probes import Probe
+from lstmtd_model.measures.probes import ProbePlan
+from lstmtd_model.specs.probe import ProbeSpec
 from rigs import KEY, LSTMTD, train
 
 DELAY = {"task": {"paradigm": "delay"}}
@@ -58,7 +58,7 @@ def probes():
             spec = DELAY | {"networks": networks, "training": {"blocks": 10}}
             run, (made,) = train(server.lab, spec), conditions_of(spec)
             body, repeats = {"signals": signals, "networks": "all"}, 30 if networks < 100 else 2
-            probe = Probe.of(ProbeSpec(**body), made)
+            probe = ProbePlan.of(ProbeSpec(**body), made)
             weights = (
                 np.random.default_rng(0)
                 .normal(size=(networks, made.shape.weight_count))
@@ -165,8 +165,8 @@ def _recording(lab, hours):
 
 def recordings():
     """One hour and ten, at 0.1 s, through 30 networks."""
+    from lstmtd_results.recording_schemas import PredictionSpec
     from lstmtd_service.recordings.predicting import predict
-    from lstmtd_service.recordings.schemas import PredictionSpec
     from lstmtd_service.settings import Settings
     from lstmtd_service.store.database import Database
 

@@ -11,11 +11,12 @@ import numpy as np
 
 from benchmarks import alternatives
 from benchmarks.measuring import best_of, conditions_of, kernel_seconds, one_core, row, table
+from lstmtd_model import load_models
 from lstmtd_model.kernel import native
 from lstmtd_model.kernel.codegen import generate
-from lstmtd_model.kernel.program import Program
-from lstmtd_model.scoring import TrainingTally
+from lstmtd_model.kernel.tallies import TrainingTally
 from model_rigs import design, trial_type
+from rigs import ROOT
 
 DELAY = {"task": {"paradigm": "delay"}}
 
@@ -61,7 +62,7 @@ def operations():
     )
     for m in 1, 2, 5:
         spec = DELAY | {"networks": 256, "model": {"memory_blocks": m}}
-        code = generate(Program(conditions_of(spec)[0].shape, True, TrainingTally), 16, False)
+        code = generate(conditions_of(spec)[0].program(learn=True, tally=TrainingTally), 16, False)
         words = Counter(code.split())
         counts = words["fmul"], words["fadd"] + words["fsub"], words["fdiv"]
         other = words["select"] + words["and"] + 2 * words["shl"] + words["uitofp"]
@@ -120,3 +121,16 @@ def designs():
         simplest = DELAY["task"] if len(task["cues"]) == 1 else one
         ours, reference = (speed({"networks": 256, "task": item}) for item in (task, simplest))
         row(name, ours, ours / reference)
+
+
+def models():
+    """The example variant against the LSTM."""
+    load_models(ROOT / "examples/models/critic_bias.py")
+    table("Millions of steps a second, 256 networks", "M", "lstm", "critic_bias", "share")
+    for m in 1, 2, 5:
+        spec = DELAY | {"networks": 256}
+        own, variant = (
+            speed(spec | {"model": {"kind": kind, "memory_blocks": m}})
+            for kind in ("lstm", "critic_bias")
+        )
+        row(m, own, variant, variant / own)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import psutil
 
-from lstmtd_model.cohort import Cohort
-from lstmtd_model.spec import Spec
-from lstmtd_model.sweep import expand
-from lstmtd_model.training import train
+from lstmtd_model.specs.experiment import Spec
+from lstmtd_model.studies.sweep import expand
+from lstmtd_model.training.cohort import Cohort
+from lstmtd_model.training.population import train
 from rigs import Rig
 
 CORES = 2

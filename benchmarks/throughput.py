@@ -60,7 +60,7 @@ def sweeps():
     with scratch_rig() as rig:
         served, made = post_to_result(server := rig.serve(), spec)
         networks = server.lab.experiment(made["id"]).networks()
-    sizes = [condition.shape.memory_blocks for condition in conditions_of(spec)]
+    sizes = [condition.spec.model.memory_blocks for condition in conditions_of(spec)]
     blocks = Counter(
         networks.groupby(networks.condition.map(sizes.__getitem__)).blocks.sum().to_dict()
     )

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from lstmtd_model import checkpoint
-from lstmtd_model.cohort import Cohort
-from lstmtd_model.probe_spec import ProbeSpec
-from lstmtd_model.probes import Probe
-from lstmtd_model.schedule import Purpose, Schedule, network_keys
-from lstmtd_model.spec import Spec
-from lstmtd_model.sweep import expand
-from lstmtd_model.training import train
+from lstmtd_model.measures.probes import ProbePlan
+from lstmtd_model.specs.experiment import Spec
+from lstmtd_model.specs.probe import ProbeSpec
+from lstmtd_model.studies.sweep import expand
+from lstmtd_model.tasks.schedule import Purpose, Schedule, network_keys
+from lstmtd_model.training import checkpoint
+from lstmtd_model.training.cohort import Cohort
+from lstmtd_model.training.population import train
 from lstmtd_model.validation import parse
 
 
@@ -26,7 +26,7 @@ def trained(condition, networks=4, origin=None, **options):
 
 def probed(condition, records, trials, **options):
     """[trial, network, step from onset], for each signal."""
-    probe = Probe.of(parse(ProbeSpec, {"trials": trials, **options}), condition)
+    probe = ProbePlan.of(parse(ProbeSpec, {"trials": trials, **options}), condition)
     return probe.run(checkpoint.kept_weights(records, condition))[..., -probe.steps.start :]
 
 

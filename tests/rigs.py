@@ -23,6 +23,11 @@ KEY = "key-of-the-tests"
 LSTMTD = [sys.executable, "-m", "lstmtd"]
 
 
+def own_models():
+    """The example models, as LSTMTD_MODELS names them."""
+    return os.pathsep.join(map(str, sorted(ROOT.glob("examples/models/*.py"))))
+
+
 def until(condition, seconds=120):
     """The condition's value, once it is true."""
     deadline = time.monotonic() + seconds

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from lstmtd_model import spec, task_spec
+from lstmtd_model.kinds import registry
+from lstmtd_model.specs import experiment, task
 from lstmtd_service.settings import Settings
 from rigs import ROOT, code_blocks
 
@@ -35,7 +36,14 @@ def test_links_lead_somewhere():
 
 def test_every_field_setting_and_route_is_documented(plain_server):
     text = "".join(page.read_text() for page in PAGES)
-    models = spec.Spec, spec.Model, spec.Training, spec.Record, spec.Search, task_spec.Task
+    models = [
+        experiment.Chain,
+        experiment.Training,
+        experiment.Record,
+        experiment.Search,
+        task.Task,
+    ]
+    models += [kind.Parameters for kind in registry.BUILT_IN]
     names = [f"{name}`" for model in models for name in model.model_fields]
     names += [f"LSTMTD_{name.upper()}" for name in Settings.model_fields]
     paths = plain_server.http.get(f"{plain_server.url}/openapi.json").json()["paths"]

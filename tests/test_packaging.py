@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -43,3 +44,51 @@ def test_an_installed_copy_runs_the_main_job_outside_the_checkout(tmp_path, sour
     printed = run(python.parent / "lstmtd", "run", spec, cwd=tmp_path, env=environment)
     assert "extended" in printed
     assert (tmp_path / "results/experiment1/probes.png").exists()
+
+
+CLIENT_PROGRAM = """
+import importlib.util, lstmtd, pandas, xarray
+from lstmtd import analyses
+
+for name in "llvmlite", "numba", "fastapi", "sqlalchemy", "lstmtd_service":
+    assert not importlib.util.find_spec(name), name
+run = lstmtd.connect().submit("examples/gallery/acquisition.toml").wait()
+probe = run.probe("normal", condition=0)
+assert isinstance(probe.to_xarray(), xarray.Dataset)
+for table in run.summary(), run.curves(), probe.to_dataframe(), analyses.dopamine_responses(probe):
+    assert isinstance(table, pandas.DataFrame) and len(table)
+"""
+
+
+@pytest.mark.parametrize("source", ["clone", "git"])
+def test_the_client_alone_uses_a_server(tmp_path, plain_server, source):
+    uv, python = (sys.executable, "-m", "uv"), tmp_path / "venv/bin/python"
+    checkout = snapshot(tmp_path / "checkout")
+    run(*uv, "venv", "--seed", "--python", sys.executable, tmp_path / "venv")
+    if source == "clone":
+        run(*uv, "pip", "install", "--python", python, checkout / "clients/python")
+    else:
+        requirements = checkout / "clients/python/pyproject.toml"
+        run(*uv, "pip", "install", "--python", python, "-r", requirements)
+        run(python, "-m", "pip", "install", f"git+{checkout.as_uri()}#subdirectory=clients/python")
+    shutil.move(checkout / "examples", tmp_path)
+    shutil.rmtree(checkout)
+    options = {"cwd": tmp_path, "env": plain_server.rig.env(url=plain_server.url)}
+    if source == "git":
+        run(python, "-c", CLIENT_PROGRAM, **options)
+        return
+    command = python.parent / "lstmtd"
+    run(command, "run", "examples/gallery/acquisition.toml", **options)
+    assert (tmp_path / "results/acquisition/curves.png").exists()
+    refused = subprocess.run([command, "serve"], capture_output=True, text=True, **options)
+    assert "needs the full install" in refused.stderr
+
+
+def test_both_installs_bound_their_libraries_alike():
+    whole, client = (
+        set(
+            tomllib.loads((ROOT / folder / "pyproject.toml").read_text())["project"]["dependencies"]
+        )
+        for folder in (".", "clients/python")
+    )
+    assert client < whole

@@ -1,11 +1,11 @@
 """Fills the caches of compiled code, by using it."""
 
-from lstmtd_model.cohort import Cohort
-from lstmtd_model.probe_spec import ProbeSpec
-from lstmtd_model.probes import Probe
-from lstmtd_model.spec import Spec
-from lstmtd_model.sweep import expand
-from lstmtd_model.training import train
+from lstmtd_model.measures.probes import ProbePlan
+from lstmtd_model.specs.experiment import Spec
+from lstmtd_model.specs.probe import ProbeSpec
+from lstmtd_model.studies.sweep import expand
+from lstmtd_model.training.cohort import Cohort
+from lstmtd_model.training.population import train
 
 
 def precompile() -> None:
@@ -16,4 +16,4 @@ def precompile() -> None:
         for networks in 4, 8, 16:
             (advance,) = train([Cohort(condition, range(networks))])
             for probe in ProbeSpec(), ProbeSpec(signals=["dopamine"]):
-                Probe.of(probe, condition).run(advance.checkpoint["weights"])
+                ProbePlan.of(probe, condition).run(advance.checkpoint["weights"])

@@ -1,28 +1,29 @@
 """One block of one network, from its weights."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lstmtd_model.arithmetic import Array
-from lstmtd_model.condition import DEFAULTS
+from lstmtd_model.arrays import Array
+from lstmtd_model.kernel.kind import Kind
 from lstmtd_model.kernel.play import Engine, given, play
-from lstmtd_model.kernel.program import Program, rate_names
-from lstmtd_model.shape import Shape
-from lstmtd_model.spec import Model, Precision
+from lstmtd_model.kernel.program import Program
+from lstmtd_model.kinds import registry, resolving
+from lstmtd_model.specs.model import Model, Precision
+from lstmtd_model.tasks.paradigms import plain_task
 from lstmtd_model.validation import parse
 
 
 class Simulation(NamedTuple):
-    signals: dict[str, Array]  # [step], [step, block] for gates, [step, block, cell] for cells
+    signals: dict[str, Array]  # [step], followed by any axes of the signal's own
     weights: dict[str, Array]  # after the block
 
 
 def simulate(
     weights: Mapping[str, ArrayLike],
-    parameters: Mapping[str, Any],
+    parameters: Mapping[str, object],
     cs: ArrayLike,
     us: ArrayLike,
     learn: bool = True,
@@ -30,12 +31,15 @@ def simulate(
     engine: Engine = "vector",
     *,
     rest_steps: int = 0,
+    step_s: float = 0.1,
+    kind: type[Kind] | None = None,
 ) -> Simulation:
     """Play one block from zeroed activity. `parameters` are a spec's `model`, defaults and all.
 
     `cs` is [step] or [step, cue], of 0 and 1, and `us` is [step]; either may be a string of digits.
     A trained network takes some steps to settle, with dopamine that no event causes. It can spend
-    `rest_steps` without stimuli first, which are left out of the signals.
+    `rest_steps` without stimuli first, which are left out of the signals. `kind` is a class of your
+    own, in place of the one that `parameters` names.
     """
     cues, rewards = (np.array(list(x) if isinstance(x, str) else x, float) for x in (cs, us))
     if rewards.ndim != 1 or not len(rewards) or cues.shape[:1] != rewards.shape or cues.ndim > 2:
@@ -48,32 +52,23 @@ def simulate(
         raise ValueError("precision must be 'float32' or 'float64'")
     cues = np.pad(cues.reshape(len(rewards), -1), ((rest_steps, 0), (0, 0)))
     rewards = np.pad(rewards, (rest_steps, 0))
-    model = parse(Model, parameters)
-    values = DEFAULTS[model.kind] | model.model_dump(exclude_none=True)
-    shape = _shape(model, weights, values, cues.shape[1], precision)
+    model, task = parse(Model, parameters), plain_task(cues.shape[1], step_s)
+    kind = kind or registry.find(model.kind)
+    resolving.refuse_unknown(model.parameters.keys() - kind.Parameters.model_fields)
+    implied = kind.implied({name: np.shape(values) for name, values in weights.items()}, task)
+    sized = resolving.fit(kind, {**model.parameters, **implied}, task)
+    program = Program(sized.kind, precision, learn, record=tuple(kind.signals))
     played = play(
-        Program(shape, learn, record="all"),
-        shape.flatten_weights(weights)[None],
-        np.array([[values.get(name, 0.0) for name in rate_names(shape)]]),
+        program,
+        program.shape.flatten_weights(weights)[None],
+        np.array([[*sized.rates(task), 0]]),
         given(cues[:, :, None], rewards[:, None]),
         len(rewards),
         record_from=rest_steps,
         engine=engine,
     )
-    signals = {name: played.signals[name][0] for name in shape.signal_shapes}
-    for name in signals.keys() & {"cell_state", "cell_output"}:
-        signals[name] = signals[name].reshape(-1, shape.memory_blocks, shape.cells_per_block)
-    return Simulation(signals, shape.name_weights(played.weights[0, 0].copy()))
-
-
-def _shape(
-    model: Model, weights: Any, values: dict[str, Any], cues: int, precision: Precision
-) -> Shape:
-    if model.kind != "lstm":
-        stimuli = cues + (model.kind == "microstimulus")
-        features = 1 if model.kind == "presence" else np.size(weights.get("critic")) // stimuli
-        return Shape(model.kind, precision, cues, features_per_stimulus=max(features, 1))
-    if np.ndim(weights.get("cell")) != 3:
-        raise ValueError("weights: 'cell' must be given, as [memory block][cell][input]")
-    m, c, _ = np.shape(weights["cell"])
-    return Shape("lstm", precision, cues, m, c, values["lambda_lstm"] > 0)
+    signals = {
+        name: played.signals[name][0].reshape(-1, *sized.kind.signal_shape(name))
+        for name in kind.signals
+    }
+    return Simulation(signals, program.shape.name_weights(played.weights[0, 0].copy()))

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from lstmtd_model.arrays import Array
 
 _Z = 1.959963984540054
 
@@ -29,7 +29,7 @@ def median_of_counts(counts: Mapping[int, int]) -> float | None:
     return sum(middle) / 2 if middle else None
 
 
-def quartiles(values: NDArray[Any]) -> NDArray[Any]:
+def quartiles(values: Array) -> Array:
     """The three quartiles over the first axis, of the values that are finite."""
     ordered = np.moveaxis(np.where(np.isfinite(values), values, np.nan), 0, -1).copy()
     ordered.sort()  # which puts NaN last, and is far quicker than nanquantile
@@ -38,5 +38,5 @@ def quartiles(values: NDArray[Any]) -> NDArray[Any]:
     below, above = (
         np.take_along_axis(ordered, f(ranks).astype(int), -1) for f in (np.floor, np.ceil)
     )
-    between: NDArray[Any] = below + (above.astype(float) - below) * (ranks % 1)
+    between: Array = below + (above.astype(float) - below) * (ranks % 1)
     return between.transpose(-1, *range(between.ndim - 1))

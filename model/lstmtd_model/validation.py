@@ -34,7 +34,7 @@ def within(place: str) -> Iterator[None]:
         raise type(error)(*first, *more) from None
 
 
-def _whole(value: Any) -> Any:
+def _whole(value: object) -> object:
     # JSON does not tell 30 from 30.0.
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
@@ -58,12 +58,19 @@ def nearest(name: str, valid: Iterable[str]) -> str:
     return f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(names)}"
 
 
+def clean_key(key: str) -> str:
+    """A key read from a file ends in a newline. Any error of HTTP's own would print the key."""
+    if not ((text := key.strip()) and text.isascii() and text.isprintable()):
+        raise InputError("", "must be one line of plain ASCII text; copy the key again")
+    return text
+
+
 class Input(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, data: Any) -> Any:
+    def _refuse_unknown_keys(cls, data: object) -> object:
         if isinstance(data, Mapping):
             for key in data:
                 if key not in cls.model_fields:
@@ -76,7 +83,7 @@ class Input(BaseModel):
 M = TypeVar("M", bound=BaseModel)
 
 
-def parse(model: type[M], data: Any, place: str = "") -> M:
+def parse(model: type[M], data: object, place: str = "") -> M:
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -93,7 +100,7 @@ _CURES = {
 }
 
 
-def explain(errors: Iterable[Any]) -> InputError:
+def explain(errors: Iterable[Mapping[str, Any]]) -> InputError:
     """Pydantic's errors, in the user's terms."""
     problems = []
     for error in list(errors)[:10]:

@@ -5,16 +5,17 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from lstmtd_model.arrays import Array
 
 
-def pack(array: NDArray[Any]) -> bytes:
+def pack(array: Array) -> bytes:
     buffer = io.BytesIO()
     np.save(buffer, array, allow_pickle=False)
     return buffer.getvalue()
 
 
-def unpack(blob: bytes) -> NDArray[Any]:
+def unpack(blob: bytes) -> Array:
     """A read-only view of the blob, so that a false header cannot make us allocate anything."""
     start = 10 + int.from_bytes(blob[8:10], "little")
     shape, fortran, dtype = _header(blob[:start])
@@ -22,8 +23,9 @@ def unpack(blob: bytes) -> NDArray[Any]:
 
 
 @lru_cache(maxsize=256)  # parsing a header takes longer than a probe
-def _header(header: bytes) -> Any:
+def _header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[np.generic]]:
     file = io.BytesIO(header)
     npy: Any = np.lib.format  # which only recent releases give types
     npy.read_magic(file)
-    return npy.read_array_header_1_0(file)
+    shape, fortran, dtype = npy.read_array_header_1_0(file)
+    return shape, fortran, dtype

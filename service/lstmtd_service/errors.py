@@ -71,6 +71,10 @@ class ParentUnavailable(Conflict):
     """The parent experiment cannot hand down its weights"""
 
 
+class ModelUnavailable(Conflict):
+    """The model is not loaded, or its equations have changed"""
+
+
 class NotASearch(Conflict):
     """The experiment is no capacity search"""
 

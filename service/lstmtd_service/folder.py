@@ -3,6 +3,7 @@
 Each holds a lock file for as long as it lives, so none is fooled by one that was killed.
 """
 
+import hashlib
 import secrets
 import socket
 import time
@@ -23,6 +24,17 @@ class Announcement(BaseModel):
     token: str  # a key that is good for this process alone, and so worthless once it has gone
     host: str
     identity: str  # only a client that would have started the same server may reuse it
+    sources: dict[str, str] = {}  # the SHA-256 of each file of its models, as it loaded them
+
+    def has_models(self, paths: list[Path]) -> bool:
+        """Whether it has loaded these files, and none of its models has been edited since."""
+        try:
+            now = {
+                name: hashlib.sha256(Path(name).read_bytes()).hexdigest() for name in self.sources
+            }
+        except OSError:
+            return False
+        return now == self.sources and all(str(path) in now for path in paths)
 
 
 class DataFolder:
@@ -49,9 +61,9 @@ class DataFolder:
                 path.write_text(f"{(key := secrets.token_urlsafe(32))}\n")
         return key
 
-    def doorway(self) -> FileLock:
+    def arrival_lock(self) -> FileLock:
         """Held while a client arrives or a server decides to leave, so that they cannot cross."""
-        return FileLock(self._running / "doorway.lock", thread_local=False)
+        return FileLock(self._running / "arrival.lock", thread_local=False)
 
     @contextmanager
     def present(self, role: str) -> Iterator[Path]:

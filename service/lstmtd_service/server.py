@@ -12,6 +12,7 @@ from types import FrameType
 import uvicorn
 from filelock import Timeout
 
+from lstmtd_model.kinds import registry, resolving
 from lstmtd_model.validation import InputError
 from lstmtd_service import logs
 from lstmtd_service.api.app import create_app
@@ -32,6 +33,7 @@ def serve(settings: Settings, host: str, port: int, *, while_needed: bool = Fals
         from lstmtd_service.jobs.certificates import security
 
         security(settings)  # a missing file is better reported now than by the first connection
+    resolving.load_and_try(settings.model_paths)
     key = settings.api_key.get_secret_value() if settings.api_key else folder.key()
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
@@ -43,6 +45,7 @@ def serve(settings: Settings, host: str, port: int, *, while_needed: bool = Fals
             token=secrets.token_urlsafe(32),
             host=socket.gethostname(),
             identity=settings.identity,
+            sources=registry.sources(),
         )
         service = State(settings, database, [key, announcement.token])
         path = stack.enter_context(folder.present("server"))
@@ -90,7 +93,7 @@ class _Server(uvicorn.Server):
                 self.beat_at = time.monotonic() + HEARTBEAT_S
                 self.path.touch(mode=0o600)
         if self.clients and not self.clients.has_clients():
-            with suppress(OSError, Timeout), self.clients.doorway().acquire(timeout=0):
+            with suppress(OSError, Timeout), self.clients.arrival_lock().acquire(timeout=0):
                 self.should_exit = not self.clients.has_clients()
                 if self.should_exit:
                     self.path.unlink(missing_ok=True)

@@ -9,7 +9,7 @@ import platformdirs
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from lstmtd_model.validation import InputError, OverLimit, explain
+from lstmtd_model.validation import InputError, OverLimit, clean_key, explain
 from lstmtd_model.versions import ENGINE_VERSION, RELEASE
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
@@ -20,12 +20,8 @@ def _cores() -> int:
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
-def _sendable(key: SecretStr) -> SecretStr:
-    """A key read from a file ends in a newline. Any error of HTTP's own would print the key."""
-    text = key.get_secret_value().strip()
-    if not (text and text.isascii() and text.isprintable()):
-        raise ValueError("must be one line of plain ASCII text; copy the key again")
-    return SecretStr(text)
+def _clean(key: SecretStr) -> SecretStr:
+    return SecretStr(clean_key(key.get_secret_value()))
 
 
 class Settings(BaseSettings):
@@ -33,10 +29,11 @@ class Settings(BaseSettings):
 
     data_dir: Folder = Field(default_factory=lambda: platformdirs.user_data_path("lstmtd"))
     database_url: SecretStr | None = None
-    api_key: Annotated[SecretStr, AfterValidator(_sendable)] | None = None
+    api_key: Annotated[SecretStr, AfterValidator(_clean)] | None = None
     url: str | None = None
     root_path: Annotated[str, AfterValidator(lambda path: f"/{path.strip('/')}".rstrip("/"))] = ""
     cors_origins: str = ""
+    models: str = ""  # Python files, separated like PATH
     workers: PositiveInt = Field(default_factory=_cores)
     engine: Literal["vector", "numpy"] = "vector"
     gpu: bool = False
@@ -76,6 +73,10 @@ class Settings(BaseSettings):
         except ValidationError as error:
             field, message = explain(error.errors(include_input=False)).problems[0]
             raise InputError(f"LSTMTD_{field.upper()}", message) from None
+
+    @property
+    def model_paths(self) -> list[Path]:
+        return [Path(name).expanduser().resolve() for name in self.models.split(os.pathsep) if name]
 
     @property
     def identity(self) -> str:

@@ -19,8 +19,8 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
-def write(folder, source, force=False, keep=(), **files):
-    with Outputs(folder, "test", source, force=force).writing(keep) as scratch:
+def write(folder, source, force=False, editable=(), **files):
+    with Outputs(folder, "test", source, force=force).writing(editable) as scratch:
         for name, text in files.items():
             (scratch / name).write_text(text)
 
@@ -67,11 +67,13 @@ def test_a_failure_at_any_point_leaves_the_earlier_set_whole(tmp_path, monkeypat
 
 
 def test_a_file_for_editing_stays_only_with_its_own_input(tmp_path):
-    write(tmp_path, "x", keep=["design"], design="1", a="1")
+    write(tmp_path, "x", editable=["design"], design="1", a="1")
+    write(tmp_path, "x", editable=["design"], design="0", a="1")
+    assert contents(tmp_path)["design"] == b"0"
     (tmp_path / "design").write_text("edited")
-    write(tmp_path, "x", keep=["design"], design="2", a="2")
+    write(tmp_path, "x", editable=["design"], design="2", a="2")
     assert contents(tmp_path) == {"design": b"edited", "a": b"2"}
-    write(tmp_path, "y", force=True, keep=["design"], design="3", a="3")
+    write(tmp_path, "y", force=True, editable=["design"], design="3", a="3")
     assert contents(tmp_path) == {"design": b"3", "a": b"3"}
 
 
@@ -92,6 +94,10 @@ def test_predict_spares_its_input_and_the_other_rat(rig, plain_server):
     assert contents(folder) == first
     assert predict("rat2/events.csv", "--force").returncode == 0
     assert first.keys() - contents(folder).keys() == {"fits.csv", "regressor.csv"}
+    assert "--reward differs" in predict("rat2/events.csv", "--reward", "lick").stderr
+    with (rig.folder / "rat2/events.csv").open("a") as another_rat:
+        another_rat.write("400,2.2,tone\n")
+    assert "the table differs" in predict("rat2/events.csv").stderr
 
 
 def test_run_leaves_no_figure_of_the_spec_as_it_was(rig, plain_server):

@@ -1,12 +1,13 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from lstmtd_model import simulate
-from lstmtd_model.arithmetic import sq, σ
-from lstmtd_model.shape import Shape
+from lstmtd_model.kernel.arithmetic import Numbers
+from model_rigs import condition, design, trial_type
 
 REFERENCE = sorted((Path(__file__).parent.parent / "reference").glob("*.json"))
 RATES = {"alpha_lstm": 0.3, "beta": 0.5, "alpha_td": 0.05, "lambda_td": 0.8, "gamma": 0.95}
@@ -32,7 +33,9 @@ def test_the_kernel_agrees_with_the_authors_simulator(path):
 
 def random_case(m, c, cues, steps=60):
     random = np.random.default_rng([m, c, cues])
-    shapes = Shape("lstm", "float64", cues, m, c).weight_shapes
+    task = design(trial_type("a", "A", 1.0), cues="ABCDEFGH"[:cues])
+    made = condition(task=task, model={"memory_blocks": m, "cells_per_block": c})
+    shapes = made.shape.weight_shapes
     weights = {name: random.uniform(-1, 1, shape) / m**0.5 for name, shape in shapes.items()}
     return weights, random.random((steps, cues)) < 0.3, (random.random(steps) < 0.1) * 0.7
 
@@ -110,6 +113,7 @@ def test_numpy_and_vector_code_give_the_same_bits(m, c, cues, λ, precision):
 @pytest.mark.parametrize(("dtype", "error"), [(np.float32, 3e-7), (np.float64, 1e-15)])
 def test_the_sigmoid_is_good_to_its_precision(dtype, error):
     z = np.r_[np.linspace(-40, 40, 100_001), -1e30, 1e30].astype(dtype)
+    σ, sq = (partial(Numbers(dtype).function, name) for name in ("sigmoid", "squash"))
     exact = np.tanh(z.astype(np.longdouble) / 2)
     assert abs(σ(z) - (1 + exact) / 2).max() < error
     assert abs(sq(z) - exact).max() < 2 * error

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from lstmtd_model import checkpoint, simulate
-from lstmtd_model.probes import named_trials
+from lstmtd_model import simulate
+from lstmtd_model.measures.probe_trials import named_trials
+from lstmtd_model.training import checkpoint
 from model_rigs import condition, design, probed, trained, trial_type
 
 
@@ -27,13 +28,13 @@ from model_rigs import condition, design, probed, trained, trial_type
     ],
 )
 def test_named_trials(paradigm, name, cs_steps, us_step):
-    trial = named_trials(condition(paradigm))[name]
+    trial = named_trials(condition(paradigm).task)[name]
     assert trial.spans == (((0, 0, cs_steps),) if cs_steps else ())
     assert trial.rewards == (((us_step, 1.0),) if us_step else ())
 
 
 def test_early_and_late_round_halves_up():
-    trials = named_trials(condition("trace", task={"interval_s": 0.5}))
+    trials = named_trials(condition("trace", task={"interval_s": 0.5}).task)
     assert (trials["early"].rewards[0][0], trials["late"].rewards[0][0]) == (3, 8)
 
 
@@ -69,5 +70,5 @@ def test_a_design_is_probed_with_its_own_types_and_any_compound():
 def test_the_normal_trial_is_the_commonest_with_a_cue_and_a_reward():
     types = [trial_type("free", "", 1.0, weight=9), trial_type("never", "A", 0.3, weight=0)]
     types += [trial_type("rare", "A", 0.5), trial_type("usual", "A", 1.0, weight=3)]
-    trials = named_trials(condition(task=design(*types)))
+    trials = named_trials(condition(task=design(*types)).task)
     assert trials["normal"] == trials["usual"]

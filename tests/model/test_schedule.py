@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lstmtd_model.schedule import Purpose
+from lstmtd_model.tasks.schedule import Purpose
 from lstmtd_model.validation import InputError
 from model_rigs import condition, design, drawn, trial_type
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lstmtd_model.spec import Spec
-from lstmtd_model.sweep import SWEEPABLE, expand
+from lstmtd_model.specs.experiment import Spec
+from lstmtd_model.studies.sweep import expand, sweepable
 from lstmtd_model.validation import InputError, parse
 from model_rigs import condition, drawn
 
@@ -79,7 +79,7 @@ anything = st.recursive(
 )
 
 
-@given(st.dictionaries(st.sampled_from(SWEEPABLE), anything, max_size=2), st.booleans())
+@given(st.dictionaries(st.sampled_from(sweepable()), anything, max_size=2), st.booleans())
 def test_any_spec_resolves_or_is_refused_by_field(values, swept):
     spec = {"task": {"paradigm": "delay"}, "model": {}, "training": {}, "sweep": {}}
     for path, value in values.items():

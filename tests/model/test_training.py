@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from lstmtd_model import checkpoint, simulate
-from lstmtd_model.cohort import Cohort
-from lstmtd_model.schedule import Purpose
-from lstmtd_model.training import train
+from lstmtd_model import simulate
+from lstmtd_model.tasks.schedule import Purpose
+from lstmtd_model.training import checkpoint
+from lstmtd_model.training.cohort import Cohort
+from lstmtd_model.training.population import train
 from model_rigs import condition, design, drawn, probed, trained, trial_type
 
 # From an independent prototype: the share meeting the criterion, median blocks to it, the share

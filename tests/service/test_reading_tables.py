@@ -8,11 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lstmtd_model.measures.regression import resample
+from lstmtd_model.measures.stepping import Stepped
+from lstmtd_model.specs.events import Events
 from lstmtd_model.validation import InputError
+from lstmtd_results.recording_schemas import Layout, Mapping
 from lstmtd_service.recordings import reading
-from lstmtd_service.recordings.regression import resample
-from lstmtd_service.recordings.schemas import Events, Layout, Mapping
-from lstmtd_service.recordings.stepping import Stepped
 from lstmtd_service.settings import Settings
 
 CUES = [3.5, 12.25, 20.75, 31.0]

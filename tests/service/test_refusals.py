@@ -7,12 +7,12 @@ import pytest
 import sqlalchemy as sa
 
 import lstmtd
-from lstmtd_model import sweep
-from lstmtd_model.spec import Chain
+from lstmtd_model.specs.experiment import Chain
+from lstmtd_model.studies import sweep
 from lstmtd_model.validation import OverLimit
 from lstmtd_service import errors
-from lstmtd_service.admission import admit_chain
 from lstmtd_service.api.problems import type_of
+from lstmtd_service.experiments.admission import admit_chain
 from lstmtd_service.settings import Settings
 from lstmtd_service.store.schema import open_database
 from model_rigs import design, trial_type

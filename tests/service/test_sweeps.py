@@ -42,12 +42,12 @@ def test_a_capacity_search_stops_at_its_fifth_failure_whatever_the_workers(lab, 
     run = train(lab, SEARCH)
     summary = run.summary()
     for repeat, found in run.capacities().set_index("repeat").iterrows():
-        rungs = summary[summary["repeat"] == repeat].set_index("task.interval_s")
-        assert rungs.index.tolist() == [round(1 + 0.3 * k, 1) for k in range(len(rungs))]
-        assert (rungs.finished == 20).all()
-        failed = rungs.reached_criterion == 0
+        intervals = summary[summary["repeat"] == repeat].set_index("task.interval_s")
+        assert intervals.index.tolist() == [round(1 + 0.3 * k, 1) for k in range(len(intervals))]
+        assert (intervals.finished == 20).all()
+        failed = intervals.reached_criterion == 0
         assert (failed.sum(), failed.iloc[-1], found.ended_by) == (5, True, "failures")
-        assert found.capacity_s == rungs.index[~failed].max()
+        assert found.capacity_s == intervals.index[~failed].max()
     alone = rig.serve(workers=1, unit_s=0.01).lab
     assert fingerprint(alone, train(alone, SEARCH)) == fingerprint(lab, run)
 

@@ -22,12 +22,12 @@ SPEC = {
 SHORT = {"task": {"paradigm": "delay"}, "networks": 4, "training": {"blocks": 20}}
 POISON = """
 import os
-from lstmtd_service.jobs import unit
+from lstmtd_service import units as unit
 healthy = unit.run_unit
 def run_unit(job):
-    if '"seed":13,' in job.shares[0].spec:
+    if '"seed":13,' in job.cohorts[0].spec:
         os._exit(7)
-    if '"seed":14,' in job.shares[0].spec:
+    if '"seed":14,' in job.cohorts[0].spec:
         raise MemoryError("no room")
     return healthy(job)
 unit.run_unit = run_unit

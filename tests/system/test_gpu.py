@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from lstmtd_model.kernel.program import Program
-from lstmtd_model.scoring import TrainingTally
+from lstmtd_model.kernel.tallies import TrainingTally
+from lstmtd_model.tasks.schedule import Tables
 from model_rigs import condition
 from rigs import fingerprint, train
 
@@ -22,12 +22,13 @@ def test_the_kernel_compiles_to_ptx_without_fusion_or_approximation(size, precis
 
     card = SimpleNamespace(compute_capability=(9, 0))
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: card)
-    shape = condition("delay", precision=precision, model={"memory_blocks": size}).shape
+    made = condition("delay", precision=precision, model={"memory_blocks": size})
     real, table, column = getattr(types, precision), types.int64[:, ::1], types.float64[::1]
     results = real[:, ::1], real[:, :, ::1], types.float64[:, :, :, ::1]
     stimuli = types.uint8[:, :, ::1], real[:, :, ::1], types.int32[:, ::1], table, types.int64
-    signature = *results, *stimuli, types.float32[:, ::1], *[table] * 3, *[column] * 3, table
-    kernel = gpu.kernel(Program(shape, learn=True, tally=TrainingTally))
+    tables = types.NamedTuple([*[table] * 3, *[column] * 3, table, types.float32[:, ::1]], Tables)
+    signature = *results, *stimuli, tables
+    kernel = gpu.kernel(made.program(learn=True, tally=TrainingTally))
     ptx, _ = cuda.compile_ptx(kernel.py_func, signature, cc=card.compute_capability)
     assert len(re.findall(rf"div\.rn\.f{precision[-2:]}", ptx)) >= 5 * size + 1
     assert not re.findall(r"\bfma\.|\bmad\.\w*\.?f|\.approx|\.ftz|div\.full", ptx)

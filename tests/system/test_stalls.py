@@ -13,10 +13,10 @@ pytestmark = pytest.mark.system
 SHORT = {"task": {"paradigm": "delay"}, "networks": 4, "training": {"blocks": 20}}
 HANG = """
 import pathlib, time
-from lstmtd_service.jobs import unit
+from lstmtd_service import units as unit
 healthy, mark = unit.run_unit, pathlib.Path(__file__).with_name("hung")
 def run_unit(job):
-    if '"seed":13,' in job.shares[0].spec and not mark.exists():
+    if '"seed":13,' in job.cohorts[0].spec and not mark.exists():
         mark.touch()
         time.sleep(3600)
     return healthy(job)
@@ -83,7 +83,7 @@ def test_a_damaged_numba_cache_is_rebuilt(rig, ending):
 
 
 def test_workers_that_cannot_start_fail_the_experiment_with_the_reason(rig):
-    broken = rig.patched("import sys; sys.modules['lstmtd_model.training'] = None")
+    broken = rig.patched("import sys; sys.modules['lstmtd_model.training.population'] = None")
     server = rig.serve(ready=False, **broken)
     run = server.lab.submit(SHORT)
     with pytest.raises(lstmtd.ExperimentFailed, match=r"Workers fail to start: .*training"):
@@ -116,7 +116,7 @@ def test_any_error_of_a_dask_task_fails_its_experiment_and_is_logged(rig):
     run = server.lab.submit(SHORT)
     until(lambda: "none of this engine version has joined" in (run.refresh().info.stalled or ""))
     rig.worker(
-        **rig.patched("from lstmtd_service.jobs import unit; unit.attempt = lambda _: 1 / 0")
+        **rig.patched("from lstmtd_service import units as unit; unit.attempt = lambda _: 1 / 0")
     )
     with pytest.raises(lstmtd.ExperimentFailed, match="failed 2 times: ZeroDivisionError"):
         run.wait(120, progress=False)
@@ -144,7 +144,7 @@ def test_an_import_lets_others_write_and_shows_only_once_it_is_whole(either_rig,
     source.save_bundle(bundle := either_rig.folder / "a.zip")
     patch = either_rig.patched(
         "import pathlib, time\n"
-        "from lstmtd_service import bundling\n"
+        "from lstmtd_service.formats import bundling\n"
         "folder, finish = pathlib.Path(__file__).parent, bundling._Import.finish\n"
         "def slowly(*given):\n"
         "    (folder / 'stored').touch()\n"

@@ -20,7 +20,7 @@ from lstmtd.lab import Lab, connect, local
 from lstmtd.probe import Probe
 from lstmtd.recordings import Prediction, Recording
 from lstmtd.run import Run
-from lstmtd_model.spec import Spec
+from lstmtd_model.specs.experiment import Spec
 from lstmtd_model.versions import RELEASE as __version__
 
 __all__ = [

@@ -1,6 +1,6 @@
 """Measures of what probed networks do. Each takes a `Probe`, or its xarray dataset."""
 
-from lstmtd_model.analyses import (
+from lstmtd_model.measures.analyses import (
     dopamine_matrix,
     dopamine_responses,
     expected_time,

@@ -1,116 +1,77 @@
-"""Gathers what figures show: from runs, probes and specs to tables."""
+"""Figures of several runs and probes, and of a spec."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Unpack
 
 from lstmtd import specs
-from lstmtd.probe import Probe, Trials
+from lstmtd.populations import populations, probe_all
+from lstmtd.probe import Probe, Trials, probe_spec
 from lstmtd.run import Run
-from lstmtd_model.spec import Parent
-from lstmtd_service.naming import distinct_labels
-from lstmtd_service.schemas import TrainingState
+from lstmtd_model.specs.experiment import Spec
+from lstmtd_results.figures.options import Look
+from lstmtd_results.naming import describe
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from lstmtd_service.figures.curves import CurveSet
-
 Experiments = Sequence[Run | Probe] | Mapping[str, Run | Probe]
 
 
-class Population(NamedTuple):
-    run: Run
-    condition: int
-    model: str
-    label: str  # what else sets it apart
-    blocks_before: int  # in earlier phases
-    depth: int  # 0 in the first phase
-
-    @property
-    def name(self) -> str:
-        return f"{self.model} {self.label}".strip()
-
-
-def overlay(experiments: Experiments, trials: Trials | None = None) -> "Figure":
+def overlay(
+    experiments: Experiments, trials: Trials | None = None, **look: Unpack[Look]
+) -> "Figure":
     """One figure of several runs or probes, which a dictionary names. Runs are probed first.
 
     Probes alone share a row for each signal. With runs, each kind of model has a row of dopamine.
     """
-    from lstmtd_service.figures.probes import draw_probes
+    from lstmtd_results.figures.probes import draw_probes
 
-    if not isinstance(experiments, Mapping):
-        names = [
-            item.info.name or "" if isinstance(item, Run) else _name_of(item)
-            for item in experiments
-        ]
-        if len(set(names)) < len(names):
-            names = [f"{name} #{number}".strip() for number, name in enumerate(names, 1)]
-        experiments = dict(zip(names if len(names) > 1 else [""], experiments, strict=True))
-    by_model = any(isinstance(item, Run) for item in experiments.values())
-    probes: dict[tuple[str, str], Probe] = {}
-    for name, item in experiments.items():
-        if isinstance(item, Probe):
-            probes[item.data.provenance.spec.model.kind if by_model else "", name] = item
-            continue
-        for (model, label), probe in probe_all(populations([[item]]), trials=trials).items():
-            probes[model, ", ".join(filter(None, (name, label)))] = probe
-    return draw_probes({key: probe.to_xarray() for key, probe in probes.items()})
-
-
-def timeline(spec: specs.Source) -> "Figure":
-    """The trial types of each task in a spec's sweep and phases, drawn without running anything."""
-    from lstmtd_service.figures.designs import draw_designs
-
-    return draw_designs(specs.designs(specs.load(spec).chain))
-
-
-def populations(chain: list[list[Run]], *, every_phase: bool = False) -> list[Population]:
-    """The last phase's conditions, or those of every phase, each named by its whole descent."""
-    ends: dict[tuple[str, int | None], int] = {}
-    found: list[Population] = []
-    for depth, runs in enumerate(chain):
-        found = found if every_phase else []
-        members = [(run, item) for run in runs for item in run.refresh().info.conditions]
-        numbered = [
-            (place if len(runs) > 1 else item.index, item.values)
-            for place, (_, item) in enumerate(members)
-        ]
-        labels = distinct_labels(numbered, in_chain=len(chain) > 1)
-        for (run, item), label in zip(members, labels, strict=True):
-            parent, spec = run.spec.start_from, run.condition(item.index).spec
-            before = (
-                ends.get((parent.experiment, parent.condition), 0)
-                if isinstance(parent, Parent)
-                else 0
-            )
-            ends[run.id, item.index] = before + (spec.training.blocks or 0)
-            found.append(Population(run, item.index, spec.model.kind, label, before, depth))
-    return found
-
-
-def probe_all(found: list[Population], **request: Any) -> dict[tuple[str, str], Probe]:
-    """By model and label. Where all diverged they are probed even so, to keep their place."""
+    named = experiments if isinstance(experiments, Mapping) else _named(experiments)
+    spec, by_model = probe_spec(trials), any(isinstance(item, Run) for item in named.values())
     probes = {}
-    for run, index, model, label, *_ in found:
-        (summary,) = (item for item in run.info.conditions if item.index == index)
-        options: dict[str, Any] = request | {"condition": index, "store": False}
-        if summary.learned == 0 or summary.diverged == summary.networks:
-            options["networks"] = "all"
-        probes[model, label] = run.probe(**options)
-    return probes
+    for name, item in named.items():
+        if isinstance(item, Probe):
+            probes[item.data.model.title if by_model else "", name] = item.to_xarray()
+            continue
+        for (model, label), data in probe_all(populations([[item]])[0], spec).items():
+            probes[model, ", ".join(filter(None, (name, label)))] = data
+    columns = [item if isinstance(item, str) else item.name for item in spec.trials or ()]
+    return draw_probes(probes, columns, **look)
 
 
-def curve_sets(chain: list[list[Run]]) -> "list[CurveSet]":
-    from lstmtd_service.figures.curves import CurveSet
+def timeline(spec: specs.Source, **look: Unpack[Look]) -> "Figure":
+    """The trial types of each task in a spec's sweep and phases, drawn without running anything."""
+    from lstmtd_results.figures.designs import draw_designs
 
-    sets = []
-    for run, index, model, label, before, depth in populations(chain, every_phase=True):
-        (curves,) = run.raw_curves(index)
-        phase = run.info.name or f"phase {depth + 1}" if len(chain) > 1 else ""
-        caveat = TrainingState(status=run.status, progress=run.info.progress).caveat()
-        sets.append(CurveSet(dict(curves), model, label, before, phase, caveat))
-    return sets
+    return draw_designs(specs.tasks(specs.load(spec).chain), **look)
 
 
-def _name_of(probe: Probe) -> str:
-    return f"{probe.data.provenance.spec.model.kind} {probe.id or ''}".strip()
+def _named(items: Sequence[Run | Probe]) -> dict[str, Run | Probe]:
+    """By their own names, or else by the settings in which they differ."""
+    own = [item.spec if isinstance(item, Run) else item.data.provenance.spec for item in items]
+    every = [_settings(spec) for spec in own]
+    differing = [path for path in every[0] if len({repr(s.get(path)) for s in every}) > 1]
+    if "model.kind" in differing:  # whose defaults differ too
+        differing = [
+            path for path in differing if path == "model.kind" or not path.startswith("model.")
+        ]
+    names = [
+        spec.name or describe({path: values[path] for path in differing[:2] if path in values})
+        for spec, values in zip(own, every, strict=True)
+    ]
+    if len(items) > 1 and (len(set(names)) < len(names) or not all(names)):
+        names = [f"{name} #{number}".strip() for number, name in enumerate(names, 1)]
+    return dict(zip(names if len(items) > 1 else [""], items, strict=True))
+
+
+def _settings(spec: Spec) -> dict[str, object]:
+    sections = {
+        name: getattr(spec, name).model_dump(exclude_none=True)
+        for name in ("model", "task", "training")
+    }
+    return {
+        f"{section}.{name}": value
+        for section, values in sections.items()
+        for name, value in values.items()
+        if name not in ("sequence", "cs_duration_s")  # which follow from the rest
+    } | {"seed": spec.seed, "step_s": spec.step_s}

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import httpx
 
 from lstmtd_model.validation import InputError
-from lstmtd_service.schemas import Problem
+from lstmtd_results.schemas import Problem
 
 
 class Error(Exception):
@@ -48,6 +48,7 @@ class Conflict(ApiError):
     """409."""
 
 
+_NOT_IN_THE_CLIENT = ("lstmtd_service", "llvmlite", "numba")
 _BY_STATUS = {401: NotAllowed, 403: NotAllowed, 404: NotFound, 409: Conflict, 422: InvalidInput}
 
 
@@ -67,3 +68,16 @@ def as_invalid_input() -> Iterator[None]:
         yield
     except InputError as error:
         raise InvalidInput(Problem.of_input(error)) from None
+
+
+@contextmanager
+def needing_the_full_install(job: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in _NOT_IN_THE_CLIENT:
+            raise
+        raise Error(
+            f"{job} needs the full install, and this is the client alone. Run `pip install .` in a "
+            "clone; or, to use a lab's server, set LSTMTD_URL and LSTMTD_API_KEY."
+        ) from None

@@ -6,22 +6,23 @@ from contextlib import ExitStack, suppress
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 from urllib.parse import quote
 
 import httpx
 
 from lstmtd import specs
-from lstmtd.errors import NotFound, Unreachable, as_invalid_input
-from lstmtd.probe import Probe, Trials, request_probe
+from lstmtd.errors import NotFound, Unreachable, as_invalid_input, needing_the_full_install
+from lstmtd.probe import Probe, Trials, probe_spec, send_probe
 from lstmtd.recordings import Prediction, Recording, Source, send_table
 from lstmtd.run import Run
 from lstmtd.transport import Transport, no_key
-from lstmtd_model.probe_spec import Signal
-from lstmtd_model.spec import Spec
-from lstmtd_model.validation import InputError
-from lstmtd_service import schemas
-from lstmtd_service.recordings import schemas as recorded
+from lstmtd_model.specs.experiment import Spec
+from lstmtd_model.validation import InputError, clean_key, within
+from lstmtd_results import recording_schemas as recorded
+from lstmtd_results import schemas
+
+File = str | os.PathLike[str]
 
 
 class Lab:
@@ -86,6 +87,10 @@ class Lab:
                 self._transport.send("POST", f"experiments/{key}/cancel", query=query)
         self._started.clear()
 
+    def models(self) -> list[schemas.ModelEntry]:
+        """The kinds of model that the server has, with their parameters and signals."""
+        return list(self._transport.pages(schemas.ModelEntry, "models"))
+
     def estimate(self, spec: specs.Source) -> schemas.Estimate:
         """The resolved spec, the cost of all its phases and any warnings, without running it."""
         body = specs.load(spec).chain
@@ -124,17 +129,15 @@ class Lab:
         network_id: str,
         trials: Trials | None = None,
         *,
-        signals: list[Signal] | None = None,
+        signals: list[str] | None = None,
         warm_up_trials: int = 2,
         store: bool = True,
     ) -> Probe:
-        return request_probe(
-            self._transport, f"networks/{_segment(network_id)}", trials,
-            signals=signals, warm_up_trials=warm_up_trials, store=store,
-        )  # fmt: skip
+        spec = probe_spec(trials, signals=signals, warm_up_trials=warm_up_trials, store=store)
+        return send_probe(self._transport, f"networks/{_segment(network_id)}", spec)
 
     def stored_probe(self, probe_id: str) -> Probe:
-        return Probe(self._transport.ask(schemas.Probe, "GET", f"probes/{_segment(probe_id)}"))
+        return Probe(self._transport.ask(schemas.ProbeData, "GET", f"probes/{_segment(probe_id)}"))
 
     def stored_prediction(self, prediction_id: str) -> Prediction:
         path = f"predictions/{_segment(prediction_id)}"
@@ -169,7 +172,7 @@ class Lab:
     def delete_prediction(self, prediction_id: str) -> None:
         self._transport.send("DELETE", f"predictions/{_segment(prediction_id)}")
 
-    def inspect(self, source: Source, **layout: Any) -> recorded.Inspection:
+    def inspect(self, source: Source, **layout: object) -> recorded.Inspection:
         """An event table's labels, their counts and intervals, and its likely unit."""
         return send_table(
             self._transport, recorded.Inspection, "recordings/inspections", source, layout
@@ -181,7 +184,7 @@ class Lab:
         *,
         cue: str | Sequence[str] = (),
         reward: str | Sequence[str] = (),
-        **options: Any,
+        **options: object,
     ) -> Recording:
         """Read a file, a DataFrame, or a dictionary of arrays of times by label.
 
@@ -198,21 +201,21 @@ class Lab:
         )
         return Recording(self._transport, info)
 
-    def upload_weights(self, weights: Sequence[Mapping[str, Any]], spec: specs.Source) -> Run:
+    def upload_weights(self, weights: Sequence[Mapping[str, object]], spec: specs.Source) -> Run:
         """An experiment of your own networks, to probe or to train further."""
         body = {"weights": weights, "spec": _single(spec)}
         return Run(
             self._transport, self._transport.ask(schemas.Experiment, "POST", "networks", body=body)
         )
 
-    def import_bundle(self, file: str | os.PathLike[str], *, rerun: bool = False) -> Run:
+    def import_bundle(self, file: File, *, rerun: bool = False) -> Run:
         """A bundle as a new experiment. With `rerun`, it is trained again instead."""
         info = self._transport.ask(
             schemas.Experiment, "POST", "bundles", file=Path(file), query={"rerun": rerun}
         )
         return Run(self._transport, info)
 
-    def download(self, result: str, file: str | os.PathLike[str]) -> None:
+    def download(self, result: str, file: File) -> None:
         """Save a result, such as f"probes/{probe.id}", in the format of the file's ending."""
         ending = Path(file).suffix.lower()[1:]
         path, _, query = _under_v1(result).partition("?")
@@ -229,19 +232,23 @@ class Lab:
         self._transport.send("DELETE", f"links/{_segment(link_id)}")
 
 
-def local(data_dir: str | os.PathLike[str] | None = None, *, workers: int | None = None) -> Lab:
-    """Use the server of this machine's data folder, starting one for the time being if need be."""
-    from lstmtd.launcher import local_server, token_for
-    from lstmtd_service.folder import DataFolder
-    from lstmtd_service.settings import Settings
+def local(
+    data_dir: File | None = None,
+    *,
+    workers: int | None = None,
+    models: File | Sequence[File] | None = None,
+) -> Lab:
+    """Use the server of this machine's data folder, starting one for the time being if need be.
 
-    with as_invalid_input():
-        settings = Settings.read(data_dir=data_dir, workers=workers)
+    `models` are Python files with kinds of your own. The default is LSTMTD_MODELS.
+    """
+    with needing_the_full_install("Starting a server"):
+        from lstmtd import launcher
+
+    paths = [models] if isinstance(models, str | os.PathLike) else models
     resources = ExitStack()
-    url = resources.enter_context(local_server(settings))
-    return Lab(
-        Transport(url, partial(token_for, DataFolder(settings.data_dir), url), 10), resources
-    )
+    url, key = resources.enter_context(launcher.local_server(data_dir, workers, paths))
+    return Lab(Transport(url, key, 10), resources)
 
 
 def connect(url: str | None = None, api_key: str | None = None, *, retry_s: float = 30) -> Lab:
@@ -250,24 +257,20 @@ def connect(url: str | None = None, api_key: str | None = None, *, retry_s: floa
     A server on this machine that holds your data folder needs no key. Requests that fail for a
     passing reason are repeated for `retry_s` seconds.
     """
-    from lstmtd.launcher import token_for
-    from lstmtd_service.folder import DataFolder
-    from lstmtd_service.settings import Settings
-
+    url = (url or os.environ.get("LSTMTD_URL", "")).strip().rstrip("/").removesuffix("/v1")
     with as_invalid_input():
-        settings = Settings.read(url=url, api_key=api_key)
-        url = (settings.url or "").rstrip("/").removesuffix("/v1")
         if not url.startswith(("http://", "https://")):
             raise InputError("url", "give the server's address, such as http://127.0.0.1:8000")
-    if settings.api_key:
-        key = settings.api_key.get_secret_value
-    else:
-        key = partial(token_for, DataFolder(settings.data_dir), url)
-        try:
-            key()
-        except Unreachable:
-            raise no_key(url) from None
-    return Lab(Transport(url, key, retry_s), ExitStack())
+        if given := api_key or os.environ.get("LSTMTD_API_KEY"):
+            with within("api_key" if api_key else "LSTMTD_API_KEY"):
+                key = clean_key(given)
+            return Lab(Transport(url, lambda: key, retry_s), ExitStack())
+    try:
+        from lstmtd import launcher
+
+        return Lab(Transport(url, launcher.key_for(url), retry_s), ExitStack())
+    except (ModuleNotFoundError, Unreachable):
+        raise no_key(url) from None
 
 
 def _single(spec: specs.Source) -> Spec:

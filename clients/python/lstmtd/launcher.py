@@ -5,19 +5,32 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import httpx
 
-from lstmtd.errors import Unreachable
+from lstmtd.errors import Unreachable, as_invalid_input
 from lstmtd_service.folder import Announcement, DataFolder
 from lstmtd_service.settings import Settings
 
 _START_S = 120
 
 
-def token_for(folder: DataFolder, url: str) -> str:
+def key_for(url: str) -> Callable[[], str]:
+    """The key of this machine's server at that address. If there is none, `Unreachable`."""
+    with as_invalid_input():
+        key = partial(_token_for, DataFolder(Settings.read().data_dir), url)
+    key()
+    return key
+
+
+def is_serving() -> bool:
+    return bool(DataFolder(Settings.read().data_dir).servers())
+
+
+def _token_for(folder: DataFolder, url: str) -> str:
     """The key of the living server at this address, which is of no use with any other."""
     wanted = httpx.URL(url)
     for server in folder.servers():
@@ -28,28 +41,35 @@ def token_for(folder: DataFolder, url: str) -> str:
 
 
 @contextmanager
-def local_server(settings: Settings) -> Iterator[str]:
-    """The URL of a server that stays for as long as this context does."""
+def local_server(
+    data_dir: object, workers: int | None, models: Sequence[str | os.PathLike[str]] | None
+) -> Iterator[tuple[str, Callable[[], str]]]:
+    """The URL and the key of a server that stays for as long as this context does."""
+    with as_invalid_input():
+        listed = None if models is None else os.pathsep.join(str(path) for path in models)
+        settings = Settings.read(data_dir=data_dir, workers=workers, models=listed)
     folder, waiter = DataFolder(settings.data_dir).create(), None
     try:
         with ExitStack() as stack:
-            with folder.doorway():
+            with folder.arrival_lock():
                 stack.enter_context(folder.present("client"))
                 if not (server := _find(folder, settings)):
                     server, waiter = _start(folder, settings)
-            yield server.url
+            yield server.url, partial(_token_for, folder, server.url)
     finally:
         if waiter and not folder.has_clients():
             waiter.join(15)  # so that the folder is free once we return
 
 
 def _find(folder: DataFolder, settings: Settings) -> Announcement | None:
-    return next((s for s in folder.servers() if s.identity == settings.identity), None)
+    alike = (server for server in folder.servers() if server.identity == settings.identity)
+    return next((server for server in alike if server.has_models(settings.model_paths)), None)
 
 
 def _start(folder: DataFolder, settings: Settings) -> tuple[Announcement, threading.Thread]:
     log = folder.private_file("local-server.log")
     own = {"LSTMTD_DATA_DIR": str(folder.path), "LSTMTD_WORKERS": str(settings.workers)}
+    own["LSTMTD_MODELS"] = os.pathsep.join(map(str, settings.model_paths))
     with log.open("w") as output:
         # Its own session spares it our Ctrl-C, and -P keeps the user's files from shadowing ours.
         process = subprocess.Popen(

@@ -5,17 +5,36 @@ A hidden file in each folder lists, for each command and input, the files writte
 
 import fcntl
 import hashlib
-import json
 import os
+import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from pydantic import BaseModel, TypeAdapter
 
 from lstmtd_model.validation import InputError
 
 RECORD = ".lstmtd-outputs.json"
-Written = dict[str, dict[str, str]]  # by command and input, each file's SHA-256
+
+
+class _Written(BaseModel):
+    job: str  # the command, and its main input's name
+    details: dict[str, str] = {}  # whatever else tells one input from another
+    files: dict[str, str] = {}  # the SHA-256 of each
+
+    def difference(self, other: "_Written") -> str | None:
+        """A detail that only one of them has is none: a trace may be added to a prediction."""
+        if self.job != other.job:
+            return f"`lstmtd {other.job}`"
+        shared = self.details.keys() & other.details.keys()
+        return next(
+            (f"{k} differs" for k in sorted(shared) if self.details[k] != other.details[k]), None
+        )
+
+
+_Record = TypeAdapter(list[_Written])
 
 
 class Outputs:
@@ -26,14 +45,25 @@ class Outputs:
         source: Path | str,
         *,
         force: bool,
+        details: Mapping[str, object] | None = None,
         inputs: Iterable[Path | None] = (),
     ) -> None:
-        """`source` is the input that these files are of. No file among the `inputs` is touched."""
+        """`source` is the input that these files are of. No file among the `inputs` is touched.
+
+        A file among the `details` counts by its contents.
+        """
         self.folder, self._force = folder, force
         self._inputs = [path for path in (source, *inputs) if isinstance(path, Path)]
         if isinstance(source, Path):  # relative, so that a project can be moved whole
             source = os.path.relpath(source.expanduser().resolve(), folder.resolve())
-        self._job = f"{command} {source}".strip()
+        given = {name: value for name, value in (details or {}).items() if value}
+        self._own = _Written(
+            job=f"{command} {source}".strip(),
+            details={
+                k: _digest(v.expanduser()) if isinstance(v, Path) else repr(v)
+                for k, v in given.items()
+            },
+        )
 
     def check(self, *names: str) -> None:
         """Refuse now, before any long work, if one of these files could not be written."""
@@ -41,13 +71,13 @@ class Outputs:
 
     def is_new(self) -> bool:
         """Whether the folder holds nothing from this command and input."""
-        return self._job not in self._read_record()
+        return not self._earlier(self._read_record())
 
     @contextmanager
-    def writing(self, keep: Iterable[str] = ()) -> Iterator[Path]:
+    def writing(self, editable: Iterable[str] = ()) -> Iterator[Path]:
         """An empty folder to write in. Its files then replace the earlier ones, all or none.
 
-        A file in `keep` is the user's to edit, so an earlier one of this input stays as it is.
+        An `editable` file of this input stays as it is, once the user has edited it.
         """
         self.folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".lstmtd-", dir=self.folder) as scratch:
@@ -56,27 +86,44 @@ class Outputs:
             yield new
             with _locked(self.folder):
                 record = self._read_record()
-                files = {
-                    path.relative_to(new).as_posix(): _digest(path)
-                    for path in sorted(new.rglob("*"))
-                    if path.is_file()
-                }
-                kept = [name for name in keep if self._may_keep(name, record)]
+                earlier = self._earlier(record)
+                paths = (path for path in sorted(new.rglob("*")) if path.is_file())
+                files = {path.relative_to(new).as_posix(): _digest(path) for path in paths}
+                kept = [name for name in editable if self._must_keep(name, earlier)]
                 names = [name for name in files if name not in kept]
                 removed = self._to_remove(names, record) - set(kept)
-                files |= {n: d for n, d in record.get(self._job, {}).items() if n in kept}
-                record = {job: own for job, own in record.items() if not own.keys() & files.keys()}
-                (new / RECORD).write_text(json.dumps(record | {self._job: files}, indent=1))
+                files |= {name: digest for name, digest in earlier.items() if name in kept}
+                record = [
+                    item
+                    for item in record
+                    if self._own.difference(item) and not item.files.keys() & files.keys()
+                ]
+                record.append(self._own.model_copy(update={"files": files}))
+                (new / RECORD).write_bytes(_Record.dump_json(record, indent=1))
                 self._swap([*removed, RECORD], [*names, RECORD], new, old)
+        if gone := sorted(removed - set(names)):
+            print(f"Removed from an earlier run: {', '.join(gone)}", file=sys.stderr)
+        if stale := [n for n in earlier.keys() - files.keys() if (self.folder / n).exists()]:
+            print(
+                f"Kept from an earlier run, since you edited it: {', '.join(stale)}",
+                file=sys.stderr,
+            )
 
-    def _may_keep(self, name: str, record: Written) -> bool:
+    def _earlier(self, record: list[_Written]) -> dict[str, str]:
+        """The files of this same input."""
+        return {
+            k: v for item in record if not self._own.difference(item) for k, v in item.files.items()
+        }
+
+    def _must_keep(self, name: str, earlier: dict[str, str]) -> bool:
         path = self.folder / name
-        return path.exists() and (name in record.get(self._job, {}) or self._is_input(path))
+        edited = name in earlier and not self._is_unchanged(name, earlier)
+        return path.exists() and (edited or self._is_input(path))
 
     def _is_input(self, path: Path) -> bool:
         return any(given.exists() and path.samefile(given) for given in self._inputs)
 
-    def _to_remove(self, names: Iterable[str], record: Written) -> set[str]:
+    def _to_remove(self, names: Iterable[str], record: list[_Written]) -> set[str]:
         """The files in the way of these, and the rest of each earlier set that they break up."""
         in_the_way = {name for name in names if os.path.lexists(self.folder / name)}
         for name in sorted(in_the_way):
@@ -84,17 +131,22 @@ class Outputs:
             if path.is_dir() or (path.exists() and self._is_input(path)):
                 what = "a folder" if path.is_dir() else "this command's own input"
                 raise InputError("", f"{path} is {what}, and would be overwritten; write elsewhere")
-            if not self._force and not self._is_unchanged(name, record.get(self._job, {})):
-                job = next((job for job, files in record.items() if name in files), None)
-                why = f"is from another input (`lstmtd {job}`)" if job else "exists already"
-                why = "was changed since it was written" if job == self._job else why
+            if not self._force and not self._is_unchanged(name, self._earlier(record)):
+                why = "exists already"
+                for item in (item for item in record if name in item.files):
+                    other = self._own.difference(item)
+                    why = (
+                        f"is from another input ({other})"
+                        if other
+                        else "was changed since it was written"
+                    )
                 raise InputError("", f"{path} {why}; write elsewhere, or add --force to replace it")
         return in_the_way | {
             name
-            for job, files in record.items()
-            if job == self._job or files.keys() & in_the_way
-            for name in files
-            if self._is_unchanged(name, files) and not self._is_input(self.folder / name)
+            for item in record
+            if not self._own.difference(item) or item.files.keys() & in_the_way
+            for name in item.files
+            if self._is_unchanged(name, item.files) and not self._is_input(self.folder / name)
         }
 
     def _is_unchanged(self, name: str, files: dict[str, str]) -> bool:
@@ -102,12 +154,11 @@ class Outputs:
         inside = path.resolve().is_relative_to(self.folder.resolve())
         return name in files and inside and path.is_file() and _digest(path) == files[name]
 
-    def _read_record(self) -> Written:
+    def _read_record(self) -> list[_Written]:
         """Without a readable one, every file counts as the user's."""
-        with suppress(OSError, ValueError, AttributeError, TypeError):
-            record = json.loads((self.folder / RECORD).read_bytes())
-            return {job: dict(files) for job, files in record.items()}
-        return {}
+        with suppress(OSError, ValueError):
+            return _Record.validate_json((self.folder / RECORD).read_bytes())
+        return []
 
     def _swap(self, removed: list[str], added: list[str], new: Path, old: Path) -> None:
         moves = [(self.folder / n, old / n) for n in removed if os.path.lexists(self.folder / n)]

@@ -1,23 +1,27 @@
 """What frozen networks answered."""
 
+import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
-from lstmtd.transport import Transport
-from lstmtd_model.probe_spec import CustomTrial
-from lstmtd_service import schemas
+from lstmtd.errors import as_invalid_input
+from lstmtd.transport import Transport, encode
+from lstmtd_model.specs.probe import CustomTrial, ProbeSpec
+from lstmtd_model.validation import parse
+from lstmtd_results import schemas
+from lstmtd_results.figures.options import Look
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
     from matplotlib.figure import Figure
 
-Trial = str | Mapping[str, Any] | CustomTrial
+Trial = str | Mapping[str, object] | CustomTrial
 Trials = Trial | Sequence[Trial]
 
 
 class Probe:
-    def __init__(self, data: schemas.Probe) -> None:
+    def __init__(self, data: schemas.ProbeData) -> None:
         self.data = data
 
     def __repr__(self) -> str:
@@ -29,27 +33,29 @@ class Probe:
 
     def to_xarray(self) -> "xr.Dataset":
         """Each signal by trial, network, time and cell or block, with the stimuli `cs` and `us`."""
-        from lstmtd_service.formats.datasets import probe_dataset
+        from lstmtd_results.datasets import probe_dataset
 
-        return probe_dataset(dict(self.data))
+        return probe_dataset(self.data)
 
     def to_dataframe(self) -> "pd.DataFrame":
         """A row for each trial, network and time, and a column for each signal, cell and block."""
-        from lstmtd_service.formats.datasets import population_columns, tidy
+        from lstmtd_results.datasets import population_columns, tidy
 
         return tidy(self.to_xarray()).assign(**population_columns(self.data.provenance))
 
-    def plot(self) -> "Figure":
+    def plot(self, trials: str | Sequence[str] | None = None, **look: Unpack[Look]) -> "Figure":
         """Medians and quartiles over networks: a row for each signal, a column for each trial."""
-        from lstmtd.drawing import overlay
+        from lstmtd_results.figures.probes import draw_probes
 
-        return overlay({"": self})
+        columns = [trials] if isinstance(trials, str) else trials
+        return draw_probes({("", ""): self.to_xarray()}, columns, **look)
 
 
-def request_probe(
-    transport: Transport, target: str, trials: Trials | None, **options: Any
-) -> Probe:
-    if isinstance(trials, str | Mapping | CustomTrial):
-        trials = [trials]
-    body = {"trials": trials, **options}
-    return Probe(transport.ask(schemas.Probe, "POST", f"{target}/probes", body=body))
+def probe_spec(trials: Trials | None, **options: object) -> ProbeSpec:
+    listed = [trials] if isinstance(trials, str | Mapping | CustomTrial) else trials
+    with as_invalid_input():
+        return parse(ProbeSpec, json.loads(encode({"trials": listed, **options})))
+
+
+def send_probe(transport: Transport, target: str, spec: ProbeSpec) -> Probe:
+    return Probe(transport.ask(schemas.ProbeData, "POST", f"{target}/probes", body=spec))

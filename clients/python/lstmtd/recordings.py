@@ -3,15 +3,16 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, Unpack
 
 from pydantic import BaseModel
 
 from lstmtd.errors import Error
 from lstmtd.run import Run
 from lstmtd.transport import Transport
-from lstmtd_model.probe_spec import Networks
-from lstmtd_service.recordings import schemas
+from lstmtd_model.specs.probe import Networks
+from lstmtd_results import recording_schemas as schemas
+from lstmtd_results.figures.options import Look
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,15 +53,15 @@ class Prediction:
             raise ValueError("Give `times_s` or `sensor_decay_s` to `predict` to get a regressor.")
         return self._table(self.data.regressor)
 
-    def plot(self) -> "Figure":
-        from lstmtd_service.figures.predictions import draw_prediction
+    def plot(self, **look: Unpack[Look]) -> "Figure":
+        from lstmtd_results.figures.predictions import draw_prediction
 
-        return draw_prediction(dict(self.data))
+        return draw_prediction(self.data, **look)
 
     def _table(self, columns: BaseModel) -> "pd.DataFrame":
         import pandas as pd
 
-        from lstmtd_service.formats.datasets import population_columns
+        from lstmtd_results.datasets import population_columns
 
         table = pd.DataFrame(dict(columns))
         table = table.astype({name: float for name in table if name != "trial_type"})
@@ -122,7 +123,7 @@ class Recording:
 
 
 def send_table(
-    transport: Transport, model: type[Answer], path: str, source: Source, query: dict[str, Any]
+    transport: Transport, model: type[Answer], path: str, source: Source, query: dict[str, object]
 ) -> Answer:
     if isinstance(source, str | os.PathLike):
         file = Path(source).expanduser()

@@ -1,20 +1,20 @@
 """Writes results as files: each figure beside its data."""
 
 from pathlib import Path
-from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
-from lstmtd.drawing import curve_sets, populations, probe_all
+from lstmtd.populations import curve_sets, populations, probe_all
 from lstmtd.run import Run
-from lstmtd_model.probe_spec import ProbeSpec
-from lstmtd_service.figures.curves import CurveSet, draw_curves
-from lstmtd_service.figures.probes import MOST_OVERLAID, draw_probes, summarise
-from lstmtd_service.formats.datasets import curves_datasets, tidy
-from lstmtd_service.formats.spreadsheets import to_csv
-from lstmtd_service.schemas import ExperimentSummary
+from lstmtd_model.specs.probe import ProbeSpec
+from lstmtd_results.datasets import curves_datasets, tidy
+from lstmtd_results.figures.curves import CurveSet, draw_curves
+from lstmtd_results.figures.options import MOST_OVERLAID
+from lstmtd_results.figures.probes import draw_probes, summarise
+from lstmtd_results.schemas import ExperimentSummary
+from lstmtd_results.spreadsheets import to_csv
 
 
 def write_results(chain: list[list[Run]], probe: ProbeSpec, folder: Path) -> list[Path]:
@@ -38,12 +38,13 @@ def write_results(chain: list[list[Run]], probe: ProbeSpec, folder: Path) -> lis
         return [_write(folder, "capacity", last.plot_capacity(), last.capacities())]
     figures = []
     if sum(len(run.info.conditions) for run in chain[-1]) <= MOST_OVERLAID:
-        request = probe.model_dump(exclude={"condition", "store"})
-        datasets = {k: p.to_xarray() for k, p in probe_all(populations(chain), **request).items()}
-        sets = curve_sets(chain)
-        figures.append(_write(folder, "probes", draw_probes(datasets), summarise(datasets)))
+        found = populations(chain)
+        datasets, sets = probe_all(found[-1], probe), curve_sets(found)
+        note = f"After the last phase ({sets[-1].phase})." if len(chain) > 1 else ""
+        table = summarise(datasets).assign(phase=len(chain))
+        figures.append(_write(folder, "probes", draw_probes(datasets, note=note), table))
         figures.append(_write(folder, "curves", draw_curves(sets), _curve_table(sets, False)))
-        if any(len(item.curves["trial_types"]) > 1 for item in sets):
+        if any(len(item.curves.trial_types) > 1 for item in sets):
             write_csv(_curve_table(sets, True), folder / "curves-by-trial-type.csv")
     elif len(chain[-1]) == 1 and len(ranking := last.ranking()):
         figures.append(_write(folder, "ranking", last.plot_heat_map(), ranking))
@@ -64,16 +65,12 @@ def write_figure(figure: Figure, path: Path) -> Path:
 
 def _curve_table(sets: list[CurveSet], by_trial_type: bool) -> pd.DataFrame:
     tables = []
-    for curves, model, label, before, phase, _ in sets:
-        for table in map(tidy, curves_datasets(curves, by_trial_type)):
-            place: dict[str, Any] = {
-                "model": model,
-                "label": label,
-                "phase_start": before,
-                "phase": phase,
-            }
-            blocks = table["block"].astype(int) + before
-            tables.append(table.drop(columns="condition").assign(block=blocks, **place))
+    for item in sets:
+        for table in map(tidy, curves_datasets(item.curves, by_trial_type)):
+            table["block"] = table["block"].astype(int) + item.blocks_before
+            table = table.assign(model=item.model.name, label=item.label)
+            table = table.assign(phase_start=item.blocks_before, phase=item.phase_number)
+            tables.append(table.drop(columns="condition"))
     return pd.concat(tables, ignore_index=True)
 
 

@@ -3,22 +3,25 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self, Unpack
 
 from pydantic import BaseModel
 
 from lstmtd.errors import Error, ExperimentFailed
-from lstmtd.probe import Probe, Trials, request_probe
+from lstmtd.populations import curve_sets, populations, probe_all
+from lstmtd.probe import Probe, Trials, probe_spec, send_probe
 from lstmtd.progress import progress_bar
-from lstmtd.transport import Transport
-from lstmtd_model.probe_spec import Networks, Signal
-from lstmtd_model.spec import Spec
-from lstmtd_service import schemas
+from lstmtd.transport import Item, Transport
+from lstmtd_model.specs.experiment import Spec
+from lstmtd_model.specs.probe import Networks, ProbeSpec
+from lstmtd_results import schemas
+from lstmtd_results.figures.options import Look
 
 if TYPE_CHECKING:
     import pandas as pd
+    import xarray as xr
     from matplotlib.figure import Figure
 
 
@@ -105,12 +108,12 @@ class Run:
 
         They pool all trials, unless you ask for each trial type's dopamine.
         """
-        from lstmtd_service.formats.datasets import curves_datasets
+        from lstmtd_results.datasets import curves_datasets
 
         items = list(self.raw_curves(condition, each=each))
         if by_trial_type and not all(item.trial_types for item in items):
             raise Error("Release 0.1 kept no curves by trial type; train the experiment again.")
-        pieces = (data for item in items for data in curves_datasets(dict(item), by_trial_type))
+        pieces = (data for item in items for data in curves_datasets(item, by_trial_type))
         return _joined(pieces).astype({"block": int})
 
     def raw_curves(
@@ -123,10 +126,10 @@ class Run:
 
     def traces(self, condition: int | None = None, network: int | None = None) -> "pd.DataFrame":
         """The recorded training signals, a row for each step."""
-        from lstmtd_service.formats.datasets import trace_dataset
+        from lstmtd_results.datasets import trace_dataset
 
         items = self._list(schemas.Trace, "traces", condition=condition, network=network)
-        return _joined(trace_dataset(dict(item)) for item in items)
+        return _joined(trace_dataset(item) for item in items)
 
     def methods(self) -> str:
         """A paragraph for a paper's methods, with its references."""
@@ -155,7 +158,7 @@ class Run:
         self,
         trials: Trials | None = None,
         *,
-        signals: list[Signal] | None = None,
+        signals: list[str] | None = None,
         condition: int | None = None,
         networks: Networks | None = None,
         warm_up_trials: int = 2,
@@ -165,54 +168,61 @@ class Run:
 
         By default those that learned answer if they are at least half, and otherwise all do.
         """
-        return request_probe(
-            self._transport, self._path, trials, signals=signals, condition=condition,
-            networks=networks, warm_up_trials=warm_up_trials, store=store,
+        spec = probe_spec(
+            trials, signals=signals, condition=condition, networks=networks,
+            warm_up_trials=warm_up_trials, store=store,
         )  # fmt: skip
+        return self.send_probe(spec)
 
-    def plot(self, trials: Trials | None = None) -> "Figure":
+    def send_probe(self, spec: ProbeSpec) -> Probe:
+        return send_probe(self._transport, self._path, spec)
+
+    def plot(self, trials: Trials | None = None, **look: Unpack[Look]) -> "Figure":
         """Probe every condition, and overlay them."""
-        from lstmtd.drawing import overlay
+        from lstmtd_results.figures.probes import draw_probes
 
-        return overlay([self], trials)
+        return draw_probes(probe_all(populations([[self]])[0], probe_spec(trials)), **look)
 
-    def plot_curves(self) -> "Figure":
-        from lstmtd.drawing import curve_sets
-        from lstmtd_service.figures.curves import draw_curves
+    def plot_curves(self, **look: Unpack[Look]) -> "Figure":
+        from lstmtd_results.figures.curves import draw_curves
 
-        return draw_curves(curve_sets([[self]]))
+        return draw_curves(curve_sets(populations([[self]])), **look)
 
-    def plot_heat_map(self, x: str | None = None, y: str | None = None) -> "Figure":
+    def plot_heat_map(
+        self, x: str | None = None, y: str | None = None, **look: Unpack[Look]
+    ) -> "Figure":
         """Success over two swept fields, by default the first two, pooling the others."""
-        from lstmtd_service.figures.sweeps import draw_heat_map
+        from lstmtd_results.figures.sweeps import draw_heat_map
 
         others = [path for path in self.spec.sweep if path not in (x, y)]
         axes = [path or others.pop(0) for path in (y, x) if path or others]
-        return draw_heat_map(self.ranking(axes), {path: self.spec.sweep[path] for path in axes})
+        return draw_heat_map(
+            self.ranking(axes), {path: self.spec.sweep[path] for path in axes}, **look
+        )
 
-    def plot_capacity(self) -> "Figure":
-        from lstmtd_service.figures.sweeps import draw_capacity
+    def plot_capacity(self, **look: Unpack[Look]) -> "Figure":
+        from lstmtd_results.figures.sweeps import draw_capacity
 
-        return draw_capacity(self.summary(), self.capacities())
+        return draw_capacity(self.summary(), self.capacities(), **look)
 
     def _renew(self, method: str, path: str) -> Self:
         self.info = self._transport.ask(schemas.Experiment, method, path)
         return self
 
-    def _list(self, model: Any, name: str, **query: Any) -> Any:
+    def _list(self, model: type[Item], name: str, **query: object) -> Iterator[Item]:
         return self._transport.pages(model, f"{self._path}/{name}", **query)
 
 
 def _table(items: Iterable[BaseModel], model: type[BaseModel]) -> "pd.DataFrame":
-    from lstmtd_service.formats.datasets import answers_table
+    from lstmtd_results.datasets import answers_table
 
     return answers_table(items, model)
 
 
-def _joined(pieces: Iterable[Any]) -> "pd.DataFrame":
+def _joined(pieces: "Iterable[xr.Dataset]") -> "pd.DataFrame":
     import pandas as pd
 
-    from lstmtd_service.formats.datasets import tidy
+    from lstmtd_results.datasets import tidy
 
     tables = [tidy(piece) for piece in pieces]
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

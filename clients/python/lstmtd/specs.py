@@ -5,19 +5,19 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lstmtd.errors import as_invalid_input
 from lstmtd.transport import encode
-from lstmtd_model.probe_spec import ProbeSpec
-from lstmtd_model.spec import Chain, Spec
+from lstmtd_model.specs.experiment import Chain, Spec, Swept
+from lstmtd_model.specs.probe import ProbeSpec
 from lstmtd_model.validation import InputError, parse
-from lstmtd_service.documents import check_size, read_json
+from lstmtd_results.documents import check_size, read_json
 
 if TYPE_CHECKING:
-    from lstmtd_model.sweep import Point
+    from lstmtd_model.tasks.paradigms import ResolvedTask
 
-Source = Spec | Mapping[str, Any] | str | os.PathLike[str]
+Source = Spec | Mapping[str, object] | str | os.PathLike[str]
 _MOST_BYTES, _MOST_NESTING = 1_000_000, 20
 
 
@@ -42,7 +42,7 @@ def load(source: Source) -> SpecFile:
         return SpecFile(parse(Chain, document), parse(ProbeSpec, probe, "probe"))
 
 
-def read_file(path: Path) -> Any:
+def read_file(path: Path) -> object:
     readers = {".json": read_json, ".toml": _read_toml, ".yaml": _read_yaml, ".yml": _read_yaml}
     try:
         with path.expanduser().open("rb") as file:
@@ -62,11 +62,11 @@ def read_file(path: Path) -> Any:
     return document
 
 
-def _read_toml(data: bytes) -> Any:
+def _read_toml(data: bytes) -> object:
     return tomllib.loads(data.decode("utf-8-sig"))
 
 
-def _read_yaml(data: bytes) -> Any:
+def _read_yaml(data: bytes) -> object:
     # YAML 1.2, unlike PyYAML's 1.1, reads 1e-3 as a number, and refuses a key given twice.
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
@@ -80,9 +80,9 @@ def _read_yaml(data: bytes) -> Any:
         raise ValueError(f"line {mark.line + 1}: {problem}" if mark else problem) from None
 
 
-def designs(chain: Chain) -> "list[list[Point]]":
+def tasks(chain: Chain) -> "list[list[tuple[Swept, ResolvedTask]]]":
     """Each phase's tasks, resolved here as the server would resolve them."""
-    from lstmtd_model.sweep import designs_of_phases
+    from lstmtd_model.studies.phases import tasks_of_phases
 
     with as_invalid_input():
-        return designs_of_phases(chain.phases())
+        return tasks_of_phases(chain.phases())

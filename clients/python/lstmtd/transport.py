@@ -15,7 +15,7 @@ import httpx
 from pydantic import BaseModel
 
 from lstmtd.errors import NotAllowed, Unreachable, from_response
-from lstmtd_service.schemas import PROBLEM_TYPE, Page, Problem
+from lstmtd_results.schemas import PROBLEM_TYPE, Page, Problem
 
 Item = TypeVar("Item", bound=BaseModel)
 _TRANSIENT = (429, 502, 503, 504)
@@ -47,7 +47,7 @@ class Transport:
         method: str,
         path: str | httpx.URL,
         *,
-        body: Any = None,
+        body: object = None,
         file: Path | bytes | None = None,
         query: dict[str, Any] | None = None,
         idempotency_key: str | None = None,
@@ -107,7 +107,7 @@ class Transport:
         finally:
             partial.unlink(missing_ok=True)
 
-    def pages(self, model: type[Item], path: str, **query: Any) -> Iterator[Item]:
+    def pages(self, model: type[Item], path: str, **query: object) -> Iterator[Item]:
         response = self.send("GET", path, query=query)
         while True:
             page = Page[model].model_validate_json(response.content)  # type: ignore[valid-type]
@@ -128,8 +128,8 @@ class Transport:
             time.sleep(0.1)
 
 
-def encode(body: Any) -> str:
-    def plain(value: Any) -> Any:
+def encode(body: object) -> str:
+    def plain(value: object) -> object:
         if isinstance(value, BaseModel):
             return value.model_dump(exclude_unset=True)
         if hasattr(value, "tolist"):  # NumPy's arrays and numbers

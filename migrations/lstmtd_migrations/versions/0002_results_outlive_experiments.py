@@ -1,7 +1,13 @@
-"""Probes, predictions and links outlive their experiment, and later phases know their descent."""
+"""Results outlive their experiment and their model's code, and later phases know their descent."""
+
+import json
 
 import sqlalchemy as sa
 from alembic import op
+
+from lstmtd_model.kinds import released
+from lstmtd_model.specs.model import Model
+from lstmtd_model.tasks.clock import Clock
 
 revision = "0002"
 down_revision = "0001"
@@ -22,6 +28,7 @@ def upgrade() -> None:
     _free_results("probes", ["experiment_id"])
     _free_results("predictions", ["experiment_id", "recording_id"])
     _name_link_targets()
+    _describe_shapes()
 
     # A lesser key with this name owned all that the server's own key had made.
     lesser = "SELECT id FROM api_keys WHERE owner = 'admin' AND scope != 'admin'"
@@ -57,3 +64,19 @@ def _name_link_targets() -> None:
             sa.text("UPDATE links SET target_id = :target WHERE id = :id"),
             {"target": target, "id": link_id},
         )
+
+
+def _describe_shapes() -> None:
+    op.add_column("conditions", sa.Column("shape", sa.Text, nullable=False, server_default=""))
+    connection = op.get_bind()
+    own = "SELECT number, spec FROM conditions WHERE experiment_id = :id"
+    update = "UPDATE conditions SET shape = :shape WHERE experiment_id = :id AND number = :number"
+    for key in connection.execute(sa.text("SELECT id FROM experiments")).scalars().all():
+        rows = []
+        for number, text in connection.execute(sa.text(own), {"id": key}).all():
+            spec = json.loads(text)
+            cues, clock = len(spec["task"].get("cues", ["cs"])), Clock(spec["step_s"])
+            shape = released.shape_of(Model(**spec["model"]), cues, clock, spec["precision"])
+            rows.append({"id": key, "number": number, "shape": shape.text})
+        if rows:
+            connection.execute(sa.text(update), rows)

@@ -14,19 +14,18 @@ import numpy as np
 from llvmlite import ir
 
 from lstmtd_model.kernel.program import Program
-from lstmtd_model.kernel.symbols import Graph, Symbol
-from lstmtd_model.kernel.tracing import Place, order_of, trace
+from lstmtd_model.kernel.symbols import Load, Place, Symbol, Value
+from lstmtd_model.kernel.tracing import Traced, trace
 
 BUFFERS = ("state", "flags", "amounts", "signals")
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 
-def generate(program: Program, lanes: int, x86: bool) -> str:
-    graph = Graph(np.dtype(program.shape.precision))
+def generate(program: Program, lanes: int, flushing: bool) -> str:
+    precision = np.dtype(program.precision)
     heights = (0, program.flag_rows, program.amount_rows, program.signal_rows)
-    stores = trace(program, graph)
 
-    real = ir.FloatType() if graph.precision == np.float32 else ir.DoubleType()
+    real = ir.FloatType() if precision == np.float32 else ir.DoubleType()
     types = [ir.VectorType(_BYTE if name == "flags" else real, lanes) for name in BUFFERS]
     module = ir.Module()
     signature = ir.FunctionType(ir.VoidType(), [_INT64, *(kind.as_pointer() for kind in types)])
@@ -37,12 +36,12 @@ def generate(program: Program, lanes: int, x86: bool) -> str:
         pointer.add_attribute("noalias")
 
     builder = ir.IRBuilder(function.append_basic_block())
-    with _denormals_flushed(builder, x86), _counting(builder, steps) as step:
+    with _denormals_flushed(builder, flushing), _counting(builder, steps) as step:
         buffers = {
             name: builder.gep(pointer, [builder.mul(step, _INT64(height))])
             for name, pointer, height in zip(BUFFERS, pointers, heights, strict=True)
         }
-        _Emitter(builder, buffers, types[0], graph.precision).emit(order_of(graph, stores), stores)
+        _Emitter(builder, buffers, types[0], precision).emit(trace(program))
     builder.ret_void()
     # Volatile accesses keep our order, which makes LLVM's time linear in the size of the network.
     return re.sub(r"\b(load|store) <", r"\1 volatile <", str(module))
@@ -50,55 +49,66 @@ def generate(program: Program, lanes: int, x86: bool) -> str:
 
 class _Emitter:
     def __init__(
-        self, builder: Any, buffers: dict[str, Any], real: Any, precision: np.dtype[Any]
+        self,
+        builder: ir.IRBuilder,
+        buffers: dict[str, ir.Value],
+        real: ir.VectorType,
+        precision: np.dtype[Any],
     ) -> None:
         self.builder, self.buffers, self.real, self.precision = builder, buffers, real, precision
         self.whole = ir.VectorType(ir.IntType(8 * precision.itemsize), real.count)
-        self.values: dict[Symbol, Any] = {}
-        self.constants: dict[tuple[Any, float], Any] = {}
+        self.values: dict[Symbol | Load, ir.Value] = {}
+        self.constants: dict[tuple[bool, str], ir.Value] = {}
 
-    def emit(self, order: list[Symbol], stores: dict[Place, Any]) -> None:
+    def emit(self, traced: Traced) -> None:
         """Store each value as soon as its row's old value has been read for the last time."""
-        position = {symbol: index for index, symbol in enumerate(order)}
+        position: dict[Value, int] = {symbol: index for index, symbol in enumerate(traced.order)}
         last_read = {
-            argument.arguments: index
-            for index, symbol in enumerate(order)
+            argument.place: index
+            for index, symbol in enumerate(traced.order)
             for argument in symbol.arguments
-            if isinstance(argument, Symbol) and argument.operation == "load"
+            if isinstance(argument, Load)
         }
         due = defaultdict(list)
-        for place, value in stores.items():
-            if value not in position:  # a constant, or a row that is only copied
+        for place, value in traced.stores.items():
+            if isinstance(value, Load):  # a row that is only copied is read before any is written
                 self.values[value] = self.value(value)
-            due[max(position.get(value, 0), last_read.get(place, 0))].append((place, value))
-        for index, symbol in enumerate(order):
-            self.values[symbol] = self.compute(symbol.operation, *map(self.value, symbol.arguments))
+            due[max(position.get(value, -1), last_read.get(place, -1))].append((place, value))
+        for index, step in enumerate([None, *traced.order], -1):
+            if step:
+                self.values[step] = self.compute(step.operation, *map(self.value, step.arguments))
             for place, value in due[index]:
-                self.builder.store(self.values[value], self.address(*place), align=1)
+                self.builder.store(self.value(value), self.address(place), align=1)
 
-    def value(self, symbol: Any) -> Any:
-        if symbol in self.values:
-            return self.values[symbol]
-        if not isinstance(symbol, Symbol):
-            return self.constant(self.real, float(symbol))
-        loaded = self.builder.load(self.address(*symbol.arguments), align=1)
+    def value(self, value: Value) -> ir.Value:
+        if isinstance(value, float | int):
+            with np.errstate(over="ignore"):
+                return self.constant(self.real, float(self.precision.type(value)))
+        if value in self.values or isinstance(value, Symbol):
+            return self.values[value]
+        loaded = self.builder.load(self.address(value.place), align=1)
         if loaded.type != self.real:
-            loaded = self.values[symbol] = self.builder.uitofp(loaded, self.real)
+            loaded = self.values[value] = self.builder.uitofp(loaded, self.real)
         return loaded
 
-    def address(self, buffer: str, row: int) -> Any:
-        return self.builder.gep(self.buffers[buffer], [_INT64(row)])
+    def address(self, place: Place) -> ir.Value:
+        return self.builder.gep(self.buffers[place.buffer], [_INT64(place.row)])
 
-    def constant(self, kind: Any, number: float) -> Any:
-        if (kind, number) not in self.constants:
-            self.constants[kind, number] = ir.Constant(kind, [number] * kind.count)
-        return self.constants[kind, number]
+    def constant(self, kind: ir.VectorType, number: float) -> ir.Value:
+        if (key := (kind is self.real, repr(number))) not in self.constants:
+            self.constants[key] = ir.Constant(kind, [number] * kind.count)
+        return self.constants[key]
 
-    def compute(self, operation: str, *arguments: Any) -> Any:
+    def compute(self, operation: str, *arguments: ir.Value) -> ir.Value:
         builder = self.builder
         if operation == "if_less":
             a, b, then, otherwise = arguments
             return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+        if operation == "sqrt":
+            name = f"llvm.sqrt.v{self.real.count}f{self.whole.element.width}"
+            signature, module = ir.FunctionType(self.real, [self.real]), builder.module
+            root = module.globals.get(name) or ir.Function(module, signature, name)
+            return builder.call(root, arguments)
         if operation == "abs":
             all_but_sign = self.constant(self.whole, 2 ** (self.whole.element.width - 1) - 1)
             bits = builder.and_(builder.bitcast(arguments[0], self.whole), all_but_sign)
@@ -111,7 +121,7 @@ class _Emitter:
 
 
 @contextmanager
-def _counting(builder: Any, count: Any) -> Iterator[Any]:
+def _counting(builder: ir.IRBuilder, count: ir.Value) -> Iterator[ir.Value]:
     """Repeat the body `count` times, at least once."""
     entry, body = builder.block, builder.append_basic_block()
     builder.branch(body)
@@ -126,17 +136,16 @@ def _counting(builder: Any, count: Any) -> Iterator[Any]:
 
 
 @contextmanager
-def _denormals_flushed(builder: Any, x86: bool) -> Iterator[None]:
-    """Sensitivities decay into denormals, which many x86 cores handle a hundred times slower."""
-    if not x86:
+def _denormals_flushed(builder: ir.IRBuilder, flushing: bool) -> Iterator[None]:
+    if not flushing:
         yield
         return
     signature = ir.FunctionType(ir.VoidType(), [_INT32.as_pointer()])
     read = ir.Function(builder.module, signature, "llvm.x86.sse.stmxcsr")
     write = ir.Function(builder.module, signature, "llvm.x86.sse.ldmxcsr")
-    saved, flushing = builder.alloca(_INT32), builder.alloca(_INT32)
+    saved, changed = builder.alloca(_INT32), builder.alloca(_INT32)
     builder.call(read, [saved])
-    builder.store(builder.or_(builder.load(saved), _INT32(0x8040)), flushing)  # FTZ and DAZ
-    builder.call(write, [flushing])
+    builder.store(builder.or_(builder.load(saved), _INT32(0x8040)), changed)  # FTZ and DAZ
+    builder.call(write, [changed])
     yield
     builder.call(write, [saved])

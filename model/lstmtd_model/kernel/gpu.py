@@ -11,11 +11,11 @@ import numpy as np
 from numba import cuda
 from numba.cuda import libdevice
 
-from lstmtd_model.arithmetic import Array
+from lstmtd_model.arrays import Array
 from lstmtd_model.kernel.program import Program
-from lstmtd_model.kernel.symbols import Graph, Symbol
-from lstmtd_model.kernel.tracing import order_of, trace
-from lstmtd_model.schedule import Draws, read_lane, write_lane
+from lstmtd_model.kernel.symbols import Load, Place, Symbol, Value
+from lstmtd_model.kernel.tracing import trace
+from lstmtd_model.tasks.schedule import Draws, Tables, read_lane, write_lane
 
 _THREADS = 64
 _MOST_STIMULUS_BYTES = 2**31
@@ -25,6 +25,7 @@ _EXPRESSIONS = {
     "fmul": "mul({}, {})",
     "fdiv": "div({}, {})",
     "abs": "abs({})",
+    "sqrt": "sqrt({})",
     "if_less": "{2} if {0} < {1} else {3}",
     "times_power_of_two": "whole(real({}).view(whole) + (real({}).view(whole) << BITS)).view(real)",
 }
@@ -37,18 +38,18 @@ def play_drawn(
     blocks, kept, count = history.shape
     lane_bytes = steps * (program.flag_rows + program.amount_rows * start.itemsize)
     batch = max(_THREADS, _MOST_STIMULUS_BYTES // lane_bytes)
-    tables = [cuda.to_device(table) for table in (draws.shares, *draws.tables)]
+    tables = Tables(*map(cuda.to_device, draws.tables))
     for first in range(0, count, batch):
         some = slice(first, min(first + batch, count))
         lanes = some.stop - first
         result = cuda.device_array((blocks, kept, lanes), start.dtype)
-        sums = cuda.to_device(np.zeros((blocks, lanes, draws.shares.shape[1], 4)))
+        sums = cuda.to_device(np.zeros((blocks, lanes, draws.types, 4)))
         kernel(program)[-(-lanes // _THREADS), _THREADS](
             cuda.to_device(np.ascontiguousarray(start[:, some])), result, sums,
             cuda.device_array((steps, program.flag_rows, lanes), np.uint8),
             cuda.device_array((steps, program.amount_rows, lanes), start.dtype),
             cuda.device_array((lanes, draws.log.shape[1]), np.int32),
-            cuda.to_device(draws.lanes[some]), draws.purpose, *tables,
+            cuda.to_device(draws.lanes[some]), draws.purpose, tables,
         )  # fmt: skip
         history[..., some] = result.copy_to_host()
         if program.leaves_dopamine:
@@ -57,19 +58,20 @@ def play_drawn(
 
 @cache
 def kernel(program: Program) -> Any:
-    precision = np.dtype(program.shape.precision)
+    precision = np.dtype(program.precision)
     letter = "f" if precision == np.float32 else "d"
-    names = {name: getattr(libdevice, f"{letter}{name}_rn") for name in ("add", "mul", "div")}
+    names = {
+        name: getattr(libdevice, f"{letter}{name}_rn") for name in ("add", "mul", "div", "sqrt")
+    }
     names |= {"real": precision.type, "whole": np.dtype(f"i{precision.itemsize}").type}
-    names["BITS"] = np.finfo(precision).nmant
+    names |= {"BITS": np.finfo(precision).nmant, "inf": np.inf, "nan": np.nan}
     exec(_source(program), names)
     play_block = cuda.jit(device=True)(names["play_block"])
     leaves_dopamine = program.leaves_dopamine
 
     def play(
-        start: Any, history: Any, sums: Any, flags: Any, amounts: Any, log: Any, lanes: Any,
-        purpose: Any, shares: Any, designs: Any, trials: Any, events: Any, sizes: Any, odds: Any,
-        gap_odds: Any, order: Any,
+        start: Array, history: Array, sums: Array, flags: Array, amounts: Array, log: Array,
+        lanes: Array, purpose: int, tables: Tables,
     ) -> None:  # fmt: skip
         lane = cuda.grid(1)
         for block in range(len(history) if lane < len(lanes) else 0):
@@ -78,31 +80,27 @@ def kernel(program: Program) -> Any:
                     flags[step, row, lane] = 0
                 for row in range(amounts.shape[1]):
                     amounts[step, row, lane] = 0
-            write_lane(
-                lane, flags, amounts, log, lanes, block, purpose,
-                designs, trials, events, sizes, odds, gap_odds, order,
-            )  # fmt: skip
+            write_lane(lane, flags, amounts, log, lanes, block, purpose, tables)
             play_block(lane, history[block - 1] if block else start, history[block], flags, amounts)
             if leaves_dopamine:
-                read_lane(lane, amounts, sums[block], log, trials, events, shares)
+                read_lane(lane, amounts, sums[block], log, tables)
 
     return cuda.jit(play)
 
 
 def _source(program: Program) -> str:
-    graph = Graph(np.dtype(program.shape.precision))
-    stores = trace(program, graph)
-    names = {symbol: f"v{number}" for number, symbol in enumerate(order_of(graph, stores))}
+    order, stores = trace(program)
+    names = {symbol: f"v{number}" for number, symbol in enumerate(order)}
 
-    def name(value: Any) -> str:
-        if not isinstance(value, Symbol):
-            return f"real({float(value)!r})"
-        if value.operation != "load":
+    def name(value: Value) -> str:
+        if isinstance(value, Symbol):
             return names[value]
-        buffer, row = value.arguments
+        if not isinstance(value, Load):
+            return f"real({value!r})"
+        buffer, row = value.place
         return f"s{row}" if buffer == "state" else f"real({buffer}[t, {row}, lane])"
 
-    dopamine = stores.pop(("amounts", 0), None)
+    dopamine = stores.pop(Place("amounts", 0), None)
     given = program.rate_rows.stop
     rows = sorted({*range(program.tally_rows.stop), *(row for _, row in stores)})
     body = [
@@ -112,7 +110,7 @@ def _source(program: Program) -> str:
         ),
         *(f"n{row} = {name(value)}" for (_, row), value in stores.items()),
         *(f"s{row} = n{row}" for _, row in stores),
-        *([f"amounts[t, 0, lane] = {name(dopamine)}"] if dopamine else []),
+        *([f"amounts[t, 0, lane] = {name(dopamine)}"] if dopamine is not None else []),
     ]
     lines = [
         *(f"s{row} = {f'before[{row}, lane]' if row < given else 'real(0)'}" for row in rows),

@@ -14,6 +14,7 @@ import llvmlite
 import llvmlite.binding as llvm
 import platformdirs
 
+from lstmtd_model.kernel.arithmetic import FLUSHES_DENORMALS
 from lstmtd_model.kernel.codegen import BUFFERS, generate
 from lstmtd_model.kernel.program import Program
 
@@ -46,7 +47,7 @@ def load(program: Program, lanes: int) -> Callable[..., None]:
     return function  # type: ignore[no-any-return]
 
 
-def _machine(optimise: bool = True) -> Any:
+def _machine(optimise: bool = True) -> llvm.TargetMachine:
     name, features = _cpu()
     target = llvm.Target.from_triple(llvm.get_process_triple())
     return target.create_target_machine(cpu=name, features=features, opt=2 * optimise, jit=True)
@@ -54,7 +55,7 @@ def _machine(optimise: bool = True) -> Any:
 
 def _machine_code(program: Program, lanes: int) -> bytes:
     triple = llvm.get_process_triple()
-    key = repr((_sources(), program, lanes, triple, _cpu(), llvmlite.__version__))
+    key = repr((_sources(), program.identity, lanes, triple, _cpu(), llvmlite.__version__))
     folder = Path(os.environ.get("LSTMTD_CACHE_DIR") or platformdirs.user_cache_dir("lstmtd"))
     path = folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.kernel"
     with suppress(OSError):
@@ -62,7 +63,7 @@ def _machine_code(program: Program, lanes: int) -> bytes:
         if stored[:32] == hashlib.sha256(stored[32:]).digest():
             return stored[32:]
 
-    source = generate(program, lanes, x86=triple.startswith("x86_64"))
+    source = generate(program, lanes, FLUSHES_DENORMALS)
     module = llvm.parse_assembly(source, llvm.create_context())
     module.triple = triple
     # Recording plays few blocks, so a large network's would take longer to optimise than to run.
@@ -78,5 +79,6 @@ def _machine_code(program: Program, lanes: int) -> bytes:
 
 @cache
 def _sources() -> str:
-    files = sorted(Path(__file__).parent.parent.rglob("*.py"))
+    """Of the compiler. A kind's own part in the key is its fingerprint."""
+    files = sorted(Path(__file__).parent.glob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
+from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from lstmtd_model.arithmetic import Array
-from lstmtd_model.kernel import native
+from lstmtd_model.arrays import Array
+from lstmtd_model.kernel.arithmetic import Numbers
 from lstmtd_model.kernel.program import Program
 
 if TYPE_CHECKING:
-    from lstmtd_model.schedule import Draws
+    from lstmtd_model.tasks.schedule import Draws
 
 Engine = Literal["vector", "numpy", "cuda"]
 
@@ -42,12 +43,12 @@ def play(
     engine: Engine = "vector",
 ) -> Played:
     """`weights` and `rates` have a row for each network, and are left as they are."""
-    count, precision = len(weights), program.shape.precision
+    count, precision = len(weights), program.precision
     kept = program.tally_rows.stop
     history = np.empty((blocks, kept, count), precision)
     signals = np.empty((count, steps - record_from, program.signal_rows), precision)
     draws = cast("Draws", stimuli) if program.leaves_dopamine else None
-    responses = np.zeros((blocks, count, draws.shares.shape[1] if draws else 0, 4))
+    responses = np.zeros((blocks, count, draws.types if draws else 0, 4))
 
     pack, packs = None, _packs(program, count, engine)
     if engine == "cuda" and not program.record:  # recordings are few, and stay on the CPU
@@ -102,9 +103,11 @@ def _packs(program: Program, count: int, engine: Engine) -> Iterator[tuple[slice
     if engine == "numpy":
         narrowest = widest = min(count, 1024)
     else:
-        narrowest = native.vector_bytes() // np.dtype(program.shape.precision).itemsize
+        from lstmtd_model.kernel import native  # LLVM loads on first use
+
+        narrowest = native.vector_bytes() // np.dtype(program.precision).itemsize
         size = program.shape.weight_count
-        widest = narrowest * (1 if program.record == "all" or size > 120 else 2 if size > 30 else 4)
+        widest = narrowest * (1 if program.signal_rows > 2 or size > 120 else 2 if size > 30 else 4)
         if engine == "vector" and not program.record:
             # How work is cut varies, so all widths are compiled now, and none on a later run.
             for doublings in range((widest // narrowest).bit_length()):
@@ -120,14 +123,18 @@ def _packs(program: Program, count: int, engine: Engine) -> Iterator[tuple[slice
 
 class _Pack:
     def __init__(self, program: Program, lanes: int, steps: int, engine: Engine) -> None:
-        precision = program.shape.precision
+        precision = program.precision
         self.program, self.lanes = program, lanes
         self.state = _aligned((program.rows, lanes), precision)
         self.flags = _aligned((steps, program.flag_rows, lanes), np.uint8)
         self.amounts = _aligned((steps, program.amount_rows, lanes), precision)
         at_a_time = min(steps, _RECORDED_AT_A_TIME) if program.record else steps
         self.signals = _aligned((at_a_time, program.signal_rows, lanes), precision)
-        self.kernel = native.load(program, lanes) if engine != "numpy" else None
+        self.kernel = None
+        if engine != "numpy":
+            from lstmtd_model.kernel import native
+
+            self.kernel = native.load(program, lanes)
         buffers = self.state, self.flags, self.amounts, self.signals
         self.addresses = [buffer.ctypes.data for buffer in buffers]
 
@@ -147,16 +154,17 @@ class _Pack:
             amounts += start * self.amounts.strides[0]
             self.kernel(stop - start, state, flags, amounts, signals)
             return
+        numbers = Numbers(self.program.precision)
         with np.errstate(all="ignore"):  # divergence is found afterwards
             for t in range(start, stop):
                 self.state[:], self.signals[t - start], dopamine = self.program.step(
-                    self.state.copy(), self.flags[t].astype(self.state.dtype), self.amounts[t]
+                    numbers, self.state, self.flags[t].astype(self.state.dtype), self.amounts[t]
                 )
                 if self.program.leaves_dopamine:
                     self.amounts[t] = dopamine
 
 
-def _aligned(shape: tuple[int, ...], dtype: Any) -> Array:
+def _aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Zeros that start on a cache line, so that no vector straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)

@@ -1,45 +1,56 @@
-"""The equations and a tally, arranged as one function over a flat table of rows."""
+"""A kind's equations and a tally, arranged as one function over a flat table of rows."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from lstmtd_model import baselines, equations
-from lstmtd_model.arithmetic import Array, flush
-from lstmtd_model.scoring import GainTally, Moment, Test, TrainingTally
-from lstmtd_model.shape import Shape
-
-Axes = tuple[int, int, int]  # memory blocks, cells, inputs
-ONE: Axes = (1, 1, 1)
-
-
-def rate_names(shape: Shape) -> tuple[str, ...]:
-    """The settings that may differ from one lane to the next."""
-    rates = equations.Rates if shape.kind == "lstm" else baselines.Rates
-    return (*rates._fields, "tolerance")
+from lstmtd_model.arrays import Array
+from lstmtd_model.kernel.arithmetic import Arithmetic
+from lstmtd_model.kernel.functions import as_rows, flush
+from lstmtd_model.kernel.kind import Kind, rate_names
+from lstmtd_model.kernel.shape import Shape
+from lstmtd_model.kernel.tallies import GainTally, Moment, Test, TrainingTally
+from lstmtd_model.kernel.tensor import Tensor
+from lstmtd_model.specs.model import Precision
 
 
 @dataclass(frozen=True)
 class Program:
     """What one kernel computes.
 
-    Its state's rows are the weights, the rates, the tally and the activity, in turn. Each step
-    reads flags (the cues, then the mark) and amounts (the US, then the ideal prediction). In
-    training, it leaves its dopamine where the US was, which saves the cache a buffer.
+    Its state's rows are the weights, the rates with the tally's tolerance, the tally and the
+    activity, in turn. Each step reads flags (the cues, then the mark) and amounts (the US, then the
+    ideal prediction). In training, it leaves its dopamine where the US was, which saves a buffer.
     """
 
-    shape: Shape
+    kind: Kind
+    precision: Precision
     learn: bool
     tally: type[TrainingTally] | Test | None = None
-    record: Literal["all", "critic"] | None = None  # which signals
+    record: tuple[str, ...] = ()  # which signals
+
+    @cached_property
+    def shape(self) -> Shape:
+        return Shape.of(self.kind, self.precision)
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """All that its compiled code depends on, in terms that are the same in every process."""
+        equations = self.shape.fingerprint, rate_names(type(self.kind)), self.rows
+        return (
+            equations,
+            self.precision,
+            self.learn,
+            self.tally and self.tally.__name__,
+            self.record,
+        )
 
     @cached_property
     def rate_rows(self) -> slice:
         start = self.shape.weight_count
-        return slice(start, start + len(rate_names(self.shape)))
+        return slice(start, start + len(rate_names(type(self.kind))) + 1)
 
     @cached_property
     def tally_rows(self) -> slice:
@@ -48,7 +59,7 @@ class Program:
 
     @cached_property
     def rows(self) -> int:
-        return sum(math.prod(axes) for group in self._axes for axes in group)
+        return int(self.tally_rows.stop) + self.kind.count(self.kind.Activity)
 
     @property
     def flag_rows(self) -> int:
@@ -64,74 +75,38 @@ class Program:
 
     @cached_property
     def signal_dtype(self) -> np.dtype[Any]:
-        count = {"all": None, "critic": 2, None: 0}[self.record]
-        return np.dtype(self.shape.signal_dtype.descr[:count])
+        return self.shape.signal_dtype(self.record)
 
     @cached_property
     def signal_rows(self) -> int:
-        return self.signal_dtype.itemsize // np.dtype(self.shape.precision).itemsize
+        return self.signal_dtype.itemsize // np.dtype(self.precision).itemsize
 
-    def step(self, state: Array, flags: Array, amounts: Array) -> tuple[Array, Array, Array]:
+    def step(
+        self, arithmetic: Arithmetic, state: Array, flags: Array, amounts: Array
+    ) -> tuple[Array, Array, Array]:
         """The next state, this step's signals, and its dopamine. Every array is [row, network]."""
-        weights, (*rates, tolerance), tally, critic, *rest = self._unpack(state)
-        cs, mark = flags[None, None, :-1], flags[None, None, -1:]
-        us, ideal = amounts[None, None, :1], amounts[None, None, -1:]
-        advance = self._lstm if self.shape.kind == "lstm" else self._baseline
-        weights, activity, y, signals = advance(
-            weights, rates, equations.Critic(*critic), rest, cs, us
+        rates, tally, was = (
+            state[self.rate_rows],
+            state[self.tally_rows],
+            state[self.tally_rows.stop :],
         )
-        if self.tally:
-            tally = [*self.tally(*tally).after(Moment(y, us, mark, ideal, tolerance))]
-        state = _pack(*weights, *rates, tolerance, *tally, *activity)
-        recorded = flush(_pack(*signals)[: self.signal_rows]) if self.record else state[:0]
-        return state, recorded, _pack(signals[0])
-
-    def _lstm(self, weights: Any, rates: Any, critic: Any, rest: Any, cs: Array, us: Array) -> Any:
-        was = equations.Activity(critic, equations.Cortex(*rest[0]), equations.Gradient(*rest[1]))
-        θ, (critic, cortex, gradient) = equations.step(
-            equations.Weights(*weights), was, equations.Rates(*rates), cs, us,
-            learn=self.learn, traces=self.shape.traces,
-        )  # fmt: skip
-        signals = critic.δ, critic.V, cortex.y, cortex.s, cortex.h, cortex.i, cortex.f, cortex.o
-        return θ, (*critic, *cortex, *gradient), was.cortex.y, signals
-
-    def _baseline(
-        self, weights: Any, rates: Any, critic: Any, rest: Any, cs: Array, us: Array
-    ) -> Any:
-        w, (critic, *memory) = baselines.step(
-            weights[0], baselines.Activity(critic, *rest[0]), baselines.Rates(*rates), cs, us,
-            learn=self.learn, kind=self.shape.kind,
-        )  # fmt: skip
-        return [w], (*critic, *memory), np.zeros_like(us), (critic.δ, critic.V)
-
-    @cached_property
-    def _axes(self) -> list[list[Axes]]:
-        m, c, n = self.shape.memory_blocks, self.shape.cells_per_block, self.shape.inputs
-        gate, cell, features = (m, 1, 1), (m, c, 1), (1, 1, self.shape.features)
-        shared = [
-            [ONE] * len(rate_names(self.shape)),
-            [ONE] * (self.tally_rows.stop - self.tally_rows.start),
-            [ONE, features, features, ONE, ONE],
-        ]
-        if self.shape.kind != "lstm":
-            return [[features], *shared, [(1, 1, self.shape.cues + 1)] * 2]
-        return [
-            [(m, c, n), *[(m, 1, n)] * 3, *[(m, 1, c)] * 3, cell, ONE, features],
-            *shared,
-            [gate, gate, gate, cell, cell, cell, ONE],
-            [(1, 1, n), cell, cell, gate, *[(m, c, n)] * 3, *[(m, c, c)] * 2],
-        ]
-
-    def _unpack(self, state: Array) -> list[list[Array]]:
-        groups: list[list[Array]] = []
-        start = 0
-        for group in self._axes:
-            groups.append([])
-            for axes in group:
-                groups[-1].append(state[start : start + math.prod(axes)].reshape(*axes, -1))
-                start += math.prod(axes)
-        return groups
-
-
-def _pack(*parts: Array) -> Array:
-    return np.concatenate([part.reshape(-1, part.shape[-1]) for part in parts])
+        weights, activity = self.kind.advance(
+            arithmetic,
+            state[: self.rate_rows.start],
+            was,
+            rates[:-1],
+            flags[:-1],
+            amounts[0],
+            self.learn,
+        )
+        signals = {name: activity[place] for name, place in self.kind.signal_fields.items()}
+        if self.tally and self.shape.predicts:
+            y = was[sum(map(len, activity[: self.kind.signal_fields["prediction"]]))]
+            seen = y, amounts[0], flags[-1], amounts[-1], rates[-1]
+            moment = Moment(*(Tensor(arithmetic, row) for row in seen))
+            after = self.tally(*(Tensor(arithmetic, row) for row in tally)).after(moment)
+            tally = np.concatenate([as_rows(total, state.shape[1]) for total in after])
+        recorded = np.concatenate([state[:0], *(signals[name] for name in self.record)])
+        if self.record:
+            recorded = flush(Tensor(arithmetic, recorded)).data
+        return np.concatenate([*weights, rates, tally, *activity]), recorded, signals["dopamine"]

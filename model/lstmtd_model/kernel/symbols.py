@@ -1,91 +1,70 @@
-"""Symbols that stand in for numbers, so that running the equations once records what they compute.
+"""Symbols stand in for numbers, so that running the equations once records what they compute."""
 
-NumPy applies Python's operators to arrays of symbols. The two operations that have no operator
-are defined here, for numbers and symbols alike.
-"""
-
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from lstmtd_model.arrays import Array
+from lstmtd_model.kernel.arithmetic import Arithmetic, Numbers, Operand, Operation
 
 
-@dataclass
-class Graph:
-    """Every distinct operation, in the order in which it was first asked for."""
+class Place(NamedTuple):
+    """A row of one of the kernel's buffers."""
 
-    precision: np.dtype[Any]
-    symbols: dict[tuple[Any, ...], "Symbol"] = field(default_factory=dict)
-
-    def apply(self, operation: str, *arguments: Any) -> "Symbol":
-        key = (operation, *arguments)
-        if key not in self.symbols:
-            self.symbols[key] = Symbol(self, operation, arguments)
-        return self.symbols[key]
-
-    def rows(self, buffer: str, count: int) -> NDArray[Any]:
-        """A column of symbols, one for each row of one of the kernel's buffers."""
-        return np.array([[self.apply("load", buffer, row)] for row in range(count)], object)
+    buffer: str
+    row: int
 
 
 @dataclass(eq=False, slots=True, repr=False)
 class Symbol:
-    graph: Graph
-    operation: str
-    arguments: tuple[Any, ...]
-
-    def __add__(self, other: "Symbol | float") -> "Symbol":
-        return self.graph.apply("fadd", self, other)
-
-    def __sub__(self, other: "Symbol | float") -> "Symbol":
-        return self.graph.apply("fsub", self, other)
-
-    def __rsub__(self, other: float) -> "Symbol":
-        return self.graph.apply("fsub", other, self)
-
-    def __mul__(self, other: "Symbol | float") -> "Symbol":
-        return self if other == 1 else self.graph.apply("fmul", self, other)
-
-    def __truediv__(self, other: "Symbol | float") -> "Symbol":
-        return self.graph.apply("fdiv", self, other)
-
-    def __abs__(self) -> "Symbol":
-        return self.graph.apply("abs", self)
-
-    __radd__ = __add__
-    __rmul__ = __mul__
+    operation: Operation
+    arguments: tuple["Value", ...]
 
 
-def precision_of(z: NDArray[Any]) -> np.dtype[Any]:
-    graph = _graph_of(z)
-    return graph.precision if graph else z.dtype
+@dataclass(eq=False, slots=True)
+class Load:
+    """What a row holds before the step."""
+
+    place: Place
 
 
-def if_less(a: Any, b: Any, then: Any, otherwise: Any) -> NDArray[Any]:
-    """`then` where a < b, else `otherwise`, which is also the answer for NaN."""
-    if graph := _graph_of(a, b):
-        return _record(graph, "if_less", a, b, then, otherwise)
-    chosen: NDArray[Any] = np.where(a < b, then, otherwise)
-    return chosen
+Value = Symbol | Load | float
 
 
-def times_power_of_two(z: NDArray[Any], shifted: NDArray[Any]) -> NDArray[Any]:
-    """z·2ⁿ, where the whole number n is in the lowest bits of `shifted`."""
-    if graph := _graph_of(z):
-        return _record(graph, "times_power_of_two", z, shifted)
-    bits = f"i{z.itemsize}"
-    result: NDArray[Any] = z.view(bits) + (shifted.view(bits) << np.finfo(z.dtype).nmant)
-    return result.view(z.dtype)
+class Graph(Arithmetic):
+    """Every distinct operation, in the order in which it was first asked for."""
 
+    def __init__(self, precision: str) -> None:
+        super().__init__(precision)
+        self.symbols: dict[tuple[object, ...], Symbol] = {}
+        self._numbers = Numbers(precision)
 
-def _graph_of(*values: Any) -> Graph | None:
-    for value in values:
-        if isinstance(value, np.ndarray) and value.dtype == object:
-            return next(item.graph for item in value.flat if isinstance(item, Symbol))
-    return None
+    def rows(self, buffer: str, count: int) -> Array:
+        """A column of values, one for each row of a buffer."""
+        return np.array([[Load(Place(buffer, row))] for row in range(count)], object)
 
+    def constant(self, values: Array) -> Array:
+        return values.astype(self.precision).astype(object)
 
-def _record(graph: Graph, operation: str, *arguments: Any) -> NDArray[Any]:
-    each = np.frompyfunc(lambda *items: graph.apply(operation, *items), len(arguments), 1)
-    return np.asarray(each(*arguments))
+    def apply(self, operation: Operation, *operands: Operand) -> Array:
+        each = np.frompyfunc(partial(self._record, operation), len(operands), 1)
+        return np.asarray(each(*operands))
+
+    def _record(self, operation: Operation, *arguments: Value) -> Value:
+        constants = [item for item in arguments if isinstance(item, float)]
+        if len(constants) == len(arguments):  # worked out now, at the kernel's precision
+            numbers = (np.array([item], self.precision) for item in constants)
+            return float(self._numbers.apply(operation, *numbers)[0])
+        key: tuple[object, ...] = arguments
+        if constants:
+            if operation in ("fadd", "fmul") and isinstance(arguments[0], float):
+                arguments = arguments[::-1]
+            if operation == "fmul" and constants == [1]:
+                return arguments[0]
+            # As text, since 0 and −0 are equal as numbers.
+            key = tuple(item.hex() if isinstance(item, float) else item for item in arguments)
+        if not (symbol := self.symbols.get((operation, *key))):
+            symbol = self.symbols[(operation, *key)] = Symbol(operation, arguments)
+        return symbol

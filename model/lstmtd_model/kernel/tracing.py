@@ -1,54 +1,63 @@
 """Runs a program once on symbols, and keeps only what its results need."""
 
-from typing import Any
+from typing import NamedTuple
 
 from lstmtd_model.kernel.program import Program
-from lstmtd_model.kernel.symbols import Graph, Symbol
-
-Place = tuple[str, int]  # a buffer and a row
+from lstmtd_model.kernel.symbols import Graph, Load, Place, Symbol, Value
 
 
-def trace(program: Program, graph: Graph) -> dict[Place, Any]:
-    """What each step must store: results, and the state that a later step reads."""
+class Traced(NamedTuple):
+    order: list[Symbol]  # the operations to carry out
+    stores: dict[Place, Value]  # results, and the state that a later step reads
+
+
+def trace(program: Program) -> Traced:
+    graph = Graph(program.precision)
     was = graph.rows("state", program.rows)
     now, signals, dopamine = program.step(
-        was, graph.rows("flags", program.flag_rows), graph.rows("amounts", program.amount_rows)
+        graph,
+        was,
+        graph.rows("flags", program.flag_rows),
+        graph.rows("amounts", program.amount_rows),
     )
-    stores = {("signals", row): value for row, value in enumerate(signals[:, 0])}
+    stores: dict[Place, Value] = {
+        Place("signals", row): value for row, value in enumerate(signals[:, 0])
+    }
     if program.leaves_dopamine:
-        stores["amounts", 0] = dopamine[0, 0]
-    pending = [*stores.values(), *was[: program.tally_rows.stop, 0]]
-    seen = set()
+        stores[Place("amounts", 0)] = dopamine[0, 0]
+    pending: list[Value] = [*stores.values(), *was[: program.tally_rows.stop, 0]]
+    seen: set[Value] = set()
     while pending:
-        symbol = pending.pop()
-        if not isinstance(symbol, Symbol) or symbol in seen:
+        if (value := pending.pop()) in seen:
             continue
-        seen.add(symbol)
-        pending.extend(symbol.arguments)
-        if symbol.operation == "load" and symbol.arguments[0] == "state":
-            value = now[symbol.arguments[1], 0]
-            if value is not symbol:
-                stores[symbol.arguments] = value
-                pending.append(value)
-    return stores
+        seen.add(value)
+        if isinstance(value, Symbol):
+            pending.extend(value.arguments)
+        elif isinstance(value, Load) and value.place.buffer == "state":
+            following = now[value.place.row, 0]
+            if following is not value:
+                stores[value.place] = following
+                pending.append(following)
+    return Traced(_order(graph, stores), stores)
 
 
-def order_of(graph: Graph, stores: dict[Place, Any]) -> list[Symbol]:
+def _order(graph: Graph, stores: dict[Place, Value]) -> list[Symbol]:
     """Depth first, so that few values wait in registers, but with independent sigmoids adjacent."""
     needed = {value for value in stores.values() if isinstance(value, Symbol)}
     used: set[Symbol] = set()
     for symbol in reversed(graph.symbols.values()):
         if symbol in needed or symbol in used:
             used.update(item for item in symbol.arguments if isinstance(item, Symbol))
+
     order: dict[Symbol, None] = {}
-
-    def visit(symbol: Any) -> None:
-        if isinstance(symbol, Symbol) and symbol not in order and symbol.operation != "load":
-            for argument in symbol.arguments:
-                visit(argument)
-            order[symbol] = None
-
-    for symbol in graph.symbols.values():
-        if symbol.operation == "fdiv" if symbol in used else symbol in needed:
-            visit(symbol)
+    for root in graph.symbols.values():
+        is_division = root in used and root.operation == "fdiv"
+        is_result = root in needed and root not in used
+        path = [root] if is_division or is_result else []  # a list, since chains can be long
+        while path:
+            waiting = (a for a in path[-1].arguments if isinstance(a, Symbol) and a not in order)
+            if argument := next(waiting, None):
+                path.append(argument)
+            else:
+                order[path.pop()] = None
     return list(order)

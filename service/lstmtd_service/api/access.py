@@ -1,16 +1,17 @@
 """Who is calling, and what they may do."""
 
 import time
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.concurrency import run_in_threadpool
 
+from lstmtd_results.schemas import Scope
 from lstmtd_service.api.state import Service, State
 from lstmtd_service.errors import Forbidden, TooManyRequests, Unauthorized
-from lstmtd_service.schemas import Scope
 from lstmtd_service.store import keys
+from lstmtd_service.store.rows import Owned
 
 bearer = HTTPBearer(
     auto_error=False,
@@ -31,7 +32,7 @@ class Caller(NamedTuple):
         if self.scope != "admin":
             raise Forbidden("Only an admin's key may do that.")
 
-    def must_own(self, thing: Any) -> None:
+    def must_own(self, thing: Owned) -> None:
         self.must_write()
         if self.scope != "admin" and thing.owner != self.owner:
             raise Forbidden(f"Only its owner, {thing.owner}, or an admin may do that.")
@@ -63,7 +64,7 @@ def _look_up(service: State, key: str) -> Caller:
     with service.database.read() as connection:
         row = keys.find(connection, key)
     state = keys.state(row) if row else "not known to this server"
-    if state != "valid":
+    if not row or state != "valid":
         raise Unauthorized(f"This key is {state}; ask the server's admin for a new one.")
     return Caller(row.id, row.owner, row.scope)
 

@@ -12,10 +12,12 @@ from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
 from lstmtd_model.versions import RELEASE
+from lstmtd_results.schemas import Problem
 from lstmtd_service.api import (
     caching,
     experiments,
     links,
+    models,
     monitoring,
     pages,
     probes,
@@ -30,7 +32,6 @@ from lstmtd_service.api.access import authenticate
 from lstmtd_service.api.bodies import LimitBodies
 from lstmtd_service.api.queries import check_query
 from lstmtd_service.api.state import State
-from lstmtd_service.schemas import Problem
 
 _DESCRIPTION = """
 Trains and probes the LSTM + TD model of conditioning and dopamine (Rivest, Kalaska & Bengio 2014).
@@ -64,7 +65,17 @@ def create_app(service: State) -> FastAPI:
     )
     app.include_router(monitoring.router, prefix="/v1")
     checks = [Depends(authenticate), Depends(check_query)]
-    for module in experiments, probes, results, recordings, stored, transfers, links, webhooks:
+    for module in (
+        models,
+        experiments,
+        probes,
+        results,
+        recordings,
+        stored,
+        transfers,
+        links,
+        webhooks,
+    ):
         app.include_router(module.router, prefix="/v1", dependencies=checks)
     pages.install(app)
     problems.install(app)
@@ -97,7 +108,12 @@ class _App(FastAPI):
         await super().__call__(scope, receive, send)
 
     def openapi(self) -> dict[str, Any]:
+        if self.openapi_schema:
+            return self.openapi_schema
         document = super().openapi()
+        for name, schema in document["components"]["schemas"].items():
+            if name in ("Model", "Model-Input", "Model-Output"):
+                models.describe_in(schema)
         # FastAPI files every response under its route's media type.
         problem = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
         for operations in document["paths"].values():

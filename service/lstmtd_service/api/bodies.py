@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lstmtd_model.validation import InputError
-from lstmtd_service import documents
+from lstmtd_results import documents
 from lstmtd_service.api import problems
 from lstmtd_service.api.access import authenticate, bearer
 from lstmtd_service.api.state import State

@@ -1,15 +1,20 @@
 """Parameters and replies that many routes share."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar, cast
 
 import numpy as np
 import orjson
 from fastapi import Header, Path, Query, Request, Response
+from pydantic import BaseModel
 
 from lstmtd_model.validation import InputError
-from lstmtd_service.schemas import Page
+from lstmtd_results.schemas import Page, as_json
+from lstmtd_service.store.rows import Dated
 
+Position = TypeVar("Position", bound=tuple[Any, ...])
+Row = TypeVar("Row", bound=Dated)
+Item = TypeVar("Item")
 Id = Annotated[str, Path(pattern=r"^[A-Za-z0-9_-]{1,80}$")]
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")]
 Cursor = Annotated[
@@ -30,10 +35,14 @@ IdempotencyKey = Annotated[
 ]
 
 
-def reply(content: Any, status: int = 200, location: str | None = None) -> Response:
+def reply(content: object, status: int = 200, location: str | None = None) -> Response:
     """JSON straight from arrays. What is not finite becomes null."""
-    body = orjson.dumps(content, default=np.ascontiguousarray, option=orjson.OPT_SERIALIZE_NUMPY)
+    body = orjson.dumps(content, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY)
     return Response(body, status, {"Location": location} if location else None, "application/json")
+
+
+def _plain(value: object) -> object:
+    return as_json(value) if isinstance(value, BaseModel) else np.ascontiguousarray(value)
 
 
 def path_of(request: Request, route: str, **parameters: str) -> str:
@@ -46,14 +55,14 @@ def next_page(request: Request, *position: object) -> str:
     return f"{path_of(request, request.scope['route'].name, **request.path_params)}?{query}"
 
 
-def read_cursor(cursor: str | None, start: tuple[Any, ...]) -> Any:
+def read_cursor(cursor: str | None, start: Position) -> Position:
     """The position in a cursor, which has the types of `start`."""
     if cursor is None:
         return start
     try:
         position = tuple(type(a)(b) for a, b in zip(start, cursor.split("_"), strict=True))
         if all(part < 2**31 for part in position if isinstance(part, int)):
-            return position
+            return cast(Position, position)
     except ValueError:
         pass
     raise InputError("cursor", "is not one of this list's; follow `next` as it is")
@@ -64,8 +73,8 @@ def dated_position(cursor: str | None) -> tuple[float, str] | None:
 
 
 def dated_page(
-    request: Request, rows: Sequence[Any], limit: int, describe: Callable[[Any], Any]
-) -> Page[Any]:
+    request: Request, rows: Sequence[Row], limit: int, describe: Callable[[Row], Item]
+) -> Page[Item]:
     """`rows` are newest first, and one more than the limit if there are more."""
     last = rows[limit - 1] if len(rows) > limit else None
     return Page(

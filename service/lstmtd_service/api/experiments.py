@@ -10,11 +10,19 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from lstmtd_model.spec import Chain
-from lstmtd_model.sweep import designs_of_phases
+from lstmtd_model.specs.experiment import Chain
+from lstmtd_model.studies.phases import tasks_of_phases
 from lstmtd_model.validation import Text
-from lstmtd_service import submitting
-from lstmtd_service.admission import admit_chain, estimate_chain
+from lstmtd_results.schemas import (
+    INTERRUPTED,
+    Estimate,
+    Experiment,
+    ExperimentSummary,
+    Page,
+    Status,
+    Submission,
+    Submitted,
+)
 from lstmtd_service.api import caching, examples, files
 from lstmtd_service.api.access import Who
 from lstmtd_service.api.conventions import (
@@ -28,18 +36,10 @@ from lstmtd_service.api.conventions import (
 )
 from lstmtd_service.api.state import Service, State
 from lstmtd_service.errors import ServiceError
-from lstmtd_service.schemas import (
-    INTERRUPTED,
-    Estimate,
-    Experiment,
-    ExperimentSummary,
-    Page,
-    Status,
-    Submission,
-    Submitted,
-)
+from lstmtd_service.experiments import submitting
+from lstmtd_service.experiments.admission import admit_chain, estimate_chain
 from lstmtd_service.store import conditions, experiments, lifecycle, removal
-from lstmtd_service.store.retries import Origin
+from lstmtd_service.store.idempotency import Requester
 
 router = APIRouter(tags=["Experiments"])
 SpecBody = Annotated[Chain, Body(openapi_examples=examples.SPECS)]
@@ -61,8 +61,8 @@ def submit_experiment(
 ) -> Submission:
     """Queue an experiment and the phases of its `then`, all or none. `Location` is the first."""
     caller.must_write()
-    origin = Origin.of(caller.owner, idempotency_key, spec)
-    first, *later = submitting.submit(spec, origin, reuse, service.database, service.settings)
+    requester = Requester.of(caller.owner, idempotency_key, spec)
+    first, *later = submitting.submit(spec, requester, reuse, service.database, service.settings)
     experiment = accepted(service, request, response, first.id)
     then: list[list[Submitted]] = [[] for _ in spec.then]
     for item in later:
@@ -82,10 +82,10 @@ def accepted(
 @router.post("/timelines", response_class=Response, responses=files.also(*files.FIGURES))
 def draw_timeline(spec: SpecBody, service: Service, format: files.FigureFormat) -> Response:
     """A figure of the trial types of each task in the spec's sweep and phases."""
-    from lstmtd_service.figures.designs import draw_designs
+    from lstmtd_results.figures.designs import draw_designs
 
     first = admit_chain(spec, service.settings, service.database)[0].plan.spec
-    return files.send_figure(lambda: draw_designs(designs_of_phases([first, *spec.then])), format)
+    return files.send_figure(lambda: draw_designs(tasks_of_phases([first, *spec.then])), format)
 
 
 @router.post("/estimates")
@@ -212,5 +212,5 @@ def _describe(service: State, experiment_id: str) -> Experiment:
         row = experiments.find(connection, experiment_id)
         rows = conditions.every(connection, experiment_id)
     summary = experiments.summarise(row)
-    summary.stalled = service.stalled(summary.status)
-    return Experiment(**vars(summary), conditions=[conditions.summarise(row) for row in rows])
+    summary.stalled = service.stalled(summary)
+    return Experiment(**vars(summary), conditions=[row.summary() for row in rows])

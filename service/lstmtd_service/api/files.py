@@ -7,17 +7,19 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+import mimeparse
 from fastapi import Depends, Query, Request, Response
 from fastapi.responses import FileResponse, StreamingResponse
 from starlette.background import BackgroundTask
 from starlette.requests import ClientDisconnect
 
+from lstmtd_results.schemas import as_json
 from lstmtd_service.api.state import Service, State
 
 if TYPE_CHECKING:  # these libraries load on first use, so that the server starts quickly
     from matplotlib.figure import Figure
 
-    from lstmtd_service.exporting import Export
+    from lstmtd_service.formats.exporting import Export
 
 MEDIA_TYPES = {
     "json": "application/json",
@@ -42,16 +44,13 @@ FILES = ("csv", "netcdf", "nwb", *FIGURES)
 
 
 def _accepted(request: Request, formats: tuple[str, ...]) -> str:
-    def quality(item: str) -> float:
-        try:
-            return float(item.partition("q=")[2] or 1)
-        except ValueError:
-            return 0
-
-    by_type = {MEDIA_TYPES[name]: name for name in formats}
-    items = sorted(request.headers.get("accept", "").split(","), key=quality, reverse=True)
-    types = (item.partition(";")[0].strip() for item in items if quality(item))
-    return next((by_type[name] for name in types if name in by_type), formats[0])
+    """The first of the formats, unless `Accept` prefers another."""
+    by_type = {MEDIA_TYPES[name]: name for name in reversed(formats)}  # the last wins a tie
+    try:
+        best = mimeparse.best_match(by_type, request.headers.get("accept", "*/*"))
+    except ValueError:
+        return formats[0]
+    return by_type.get(best, formats[0])
 
 
 @asynccontextmanager
@@ -106,12 +105,13 @@ FigureFormat = Annotated[str, Depends(_figure, scope="function")]
 
 def send(export: "Export", format: str, status: int = 200) -> Response:
     response: Response
+    provenance = as_json(export.provenance)
     if format in FIGURES:
         response = send_figure(export.draw, format)
     elif format == "csv":
-        from lstmtd_service.formats.spreadsheets import stream_csv
+        from lstmtd_results.spreadsheets import stream_csv
 
-        rows = stream_csv(export.tables(), export.columns(), export.provenance)
+        rows = stream_csv(export.tables(), list(export.columns()), provenance)
         headers = {"Content-Disposition": f'attachment; filename="{export.name}.csv"'}
         response = StreamingResponse(rows, headers=headers, media_type=MEDIA_TYPES[format])
     elif format == "netcdf":
@@ -120,12 +120,12 @@ def send(export: "Export", format: str, status: int = 200) -> Response:
         response = send_file(
             f"{export.name}.nc",
             format,
-            lambda path: write_netcdf(path, export.pieces(), export.provenance),
+            lambda path: write_netcdf(path, export.pieces(), provenance),
         )
     else:
         from lstmtd_service.formats.nwb import write_nwb
 
-        parts = export.tables(), export.columns(), export.layout, export.provenance
+        parts = export.tables(), export.columns(), export.layout, provenance
         response = send_file(f"{export.name}.nwb", format, lambda path: write_nwb(path, *parts))
     response.status_code = status
     return response

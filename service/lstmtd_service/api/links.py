@@ -1,7 +1,6 @@
 """Links that open one result where no key may go."""
 
 import re
-from typing import Any
 
 import anyio
 from fastapi import APIRouter, Request
@@ -10,6 +9,7 @@ from starlette.datastructures import QueryParams
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lstmtd_model.validation import InputError
+from lstmtd_results.schemas import ACTIVE, Link, LinkSpec, Page, Problem
 from lstmtd_service.api import problems
 from lstmtd_service.api.access import Caller, Who
 from lstmtd_service.api.conventions import (
@@ -22,9 +22,9 @@ from lstmtd_service.api.conventions import (
 )
 from lstmtd_service.api.state import Service, State
 from lstmtd_service.errors import ServiceError, Unavailable, Unfinished
-from lstmtd_service.schemas import ACTIVE, Link, LinkSpec, Page, Problem
-from lstmtd_service.store import answers, experiments, links, removal, retries, tables
-from lstmtd_service.store.retries import Origin
+from lstmtd_service.store import answers, experiments, idempotency, links, networks, removal, tables
+from lstmtd_service.store.idempotency import Requester
+from lstmtd_service.store.rows import LinkRow
 
 router = APIRouter(tags=["Links"])
 _RESULT = re.compile(
@@ -50,13 +50,13 @@ async def create_link(
     path = spec.path.removeprefix(service.settings.root_path)
     if not (match := _RESULT.fullmatch(path)):
         raise InputError("path", "must be one result's, such as /v1/probes/ID?format=svg")
-    target_id = match[3] or match[2].partition("-")[0]
+    target_id = match[3] or networks.experiment_of(match[2])
     refusal = await _try_opening(request, service.settings.root_path + path)
 
-    def add() -> Any:
-        origin = Origin.of(caller.owner, idempotency_key, spec)
+    def add() -> LinkRow:
+        requester = Requester.of(caller.owner, idempotency_key, spec)
         with service.database.write() as connection:
-            retries.take_turn(connection, origin)
+            idempotency.lock_owner(connection, requester)
             if match[1] in ("probes", "predictions"):
                 answers.find(connection, getattr(tables, match[1]), target_id, lock=True)
                 training = False
@@ -64,7 +64,9 @@ async def create_link(
                 training = experiments.lock_visible(connection, target_id).status in ACTIVE
             if refusal and not (training and refusal.type == problems.type_of(Unfinished)):
                 raise InputError("path", f"would not open: {refusal.detail}")
-            return links.add(connection, path, target_id, spec.expires_in_s, caller.key_id, origin)
+            return links.add(
+                connection, path, target_id, spec.expires_in_s, caller.key_id, requester
+            )
 
     return _describe(await run_in_threadpool(add), service)
 
@@ -125,7 +127,7 @@ def revoke_link(id: Id, service: Service, caller: Who) -> None:
     removal.remove_hidden(service.database)
 
 
-def _describe(row: Any, service: State) -> Link:
+def _describe(row: LinkRow, service: State) -> Link:
     url = f"{service.settings.root_path}/v1/shared/{links.token(row)}"
     return Link(id=row.id, url=url, path=row.path, owner=row.owner, expires_at=row.expires_at)
 
@@ -160,6 +162,6 @@ class FollowLinks:
             removal.linked_id.reset(token)
             scope["route"] = signed.get("route")  # for the log
 
-    def _open(self, token: str) -> Any:
+    def _open(self, token: str) -> LinkRow:
         with self.service.database.read() as connection:
             return links.open_link(connection, token)

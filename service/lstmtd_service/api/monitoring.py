@@ -12,12 +12,12 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lstmtd_model.versions import ENGINE_VERSION, RELEASE
+from lstmtd_results.schemas import Health, Status
 from lstmtd_service.api.access import authenticate
 from lstmtd_service.api.queries import check_query
 from lstmtd_service.api.state import Service, State
 from lstmtd_service.errors import Unavailable
 from lstmtd_service.logs import log
-from lstmtd_service.schemas import Health, Status
 from lstmtd_service.store import experiments
 
 router = APIRouter(tags=["Server"])
@@ -28,7 +28,7 @@ async def get_health(service: Service) -> Health:
     """200 when the database answers and a worker is ready, else 503. It needs no key."""
     # In a thread that routes do not share, so that it answers however busy they are.
     await asyncio.to_thread(service.database.ping)
-    if trouble := service.coordinator.stalled:
+    if trouble := service.coordinator.stalled():
         raise Unavailable(trouble)
     if not (slots := service.coordinator.workers.slots):
         raise Unavailable("No worker is ready; experiments wait in the queue.")

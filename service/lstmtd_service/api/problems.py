@@ -10,16 +10,18 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from lstmtd_model.kinds.resolving import OtherEquations
 from lstmtd_model.validation import InputError, explain
+from lstmtd_results.schemas import PROBLEM_TYPE, Problem
 from lstmtd_service.errors import (
     DiskFull,
     MethodNotAllowed,
+    ModelUnavailable,
     NoSuchRoute,
     NotModified,
     ServiceError,
 )
 from lstmtd_service.logs import log
-from lstmtd_service.schemas import PROBLEM_TYPE, Problem
 
 MEDIA_TYPE = "application/problem+json"
 _HEADERS = {
@@ -33,7 +35,15 @@ def install(app: FastAPI) -> None:
     async def handle(_: Request, error: Exception) -> Response:
         return answer(error)
 
-    for kind in InputError, RequestValidationError, ServiceError, HTTPException, OSError, Exception:
+    for kind in (
+        InputError,
+        RequestValidationError,
+        OtherEquations,
+        ServiceError,
+        HTTPException,
+        OSError,
+        Exception,
+    ):
         app.add_exception_handler(kind, handle)
     # Nobody reads this answer; the code is the one that nginx logs for a client that has left.
     app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=499))
@@ -49,6 +59,8 @@ def answer(error: Exception) -> Response:
         log("a file could not be used", logging.ERROR, cause=repr(error))
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             error = DiskFull("The server's disk for temporary files is full; try again later.")
+    elif isinstance(error, OtherEquations):
+        error = ModelUnavailable(str(error))
     elif isinstance(error, RequestValidationError):
         error = explain(item | {"loc": item["loc"][1:]} for item in error.errors())
     elif isinstance(error, HTTPException):

@@ -1,7 +1,7 @@
 """Refuses query parameters that a route would ignore, since a dropped filter is a wrong answer."""
 
 from collections import Counter
-from typing import Any, get_origin
+from typing import get_origin
 
 from fastapi import Request
 from fastapi.dependencies.models import Dependant
@@ -25,9 +25,9 @@ async def check_query(request: Request) -> None:
             raise InputError(name, "has no value; give one, or leave it out")
 
 
-def _parameters(dependant: Dependant) -> dict[str, Any]:
+def _parameters(dependant: Dependant) -> dict[str, object]:
     """The type of each query parameter that a route or its dependencies read."""
-    found: dict[str, Any] = {}
+    found: dict[str, object] = {}
     for parameter in dependant.query_params:
         kind = parameter.field_info.annotation
         if isinstance(kind, type) and issubclass(kind, BaseModel):

@@ -1,11 +1,20 @@
 """A lab's own event tables, and the dopamine that networks predict for them."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from lstmtd_model.arithmetic import Array
-from lstmtd_service import probing
+from lstmtd_model.validation import Text
+from lstmtd_results.recording_schemas import (
+    Inspection,
+    Layout,
+    Mapping,
+    Prediction,
+    PredictionSpec,
+    Recording,
+    RecordingSummary,
+)
+from lstmtd_results.schemas import Page
 from lstmtd_service.api import caching, files, uploads
 from lstmtd_service.api.access import Who
 from lstmtd_service.api.conventions import (
@@ -20,20 +29,10 @@ from lstmtd_service.api.conventions import (
     reply,
 )
 from lstmtd_service.api.state import Service
-from lstmtd_service.formats.thinning import extremes
+from lstmtd_service.experiments import probing
 from lstmtd_service.recordings import predicting
-from lstmtd_service.recordings.schemas import (
-    Inspection,
-    Layout,
-    Mapping,
-    Prediction,
-    PredictionSpec,
-    Recording,
-    RecordingSummary,
-)
-from lstmtd_service.schemas import Page
 from lstmtd_service.store import answers, recordings, removal, tables
-from lstmtd_service.store.retries import Origin
+from lstmtd_service.store.idempotency import Requester
 
 router = APIRouter(tags=["Recordings"])
 
@@ -63,21 +62,25 @@ def upload_recording(
 
     caller.must_write()
     recording = reading.read(file.read(), mapping, caller.owner, service.settings)
-    origin = Origin.of(caller.owner, idempotency_key, mapping, recording.input_hash)
+    requester = Requester.of(caller.owner, idempotency_key, mapping, recording.input_hash)
     with service.database.write() as connection:
-        recording = recordings.add(connection, recording, origin)
+        recording = recordings.add(connection, recording, requester)
     response.headers["Location"] = path_of(request, "get_recording", id=recording.id)
     return recording
 
 
 @router.get("/recordings")
 def list_recordings(
-    service: Service, request: Request, limit: Limit = 50, cursor: Cursor = None
+    service: Service,
+    request: Request,
+    owner: Annotated[Text | None, Query()] = None,
+    limit: Limit = 50,
+    cursor: Cursor = None,
 ) -> Page[RecordingSummary]:
     """Recordings, newest first."""
     with service.database.read() as connection:
-        rows = recordings.newest(connection, dated_position(cursor), limit + 1)
-    return dated_page(request, rows, limit, lambda row: RecordingSummary(**row._mapping))
+        rows = recordings.newest(connection, owner, dated_position(cursor), limit + 1)
+    return dated_page(request, rows, limit, lambda row: RecordingSummary(**vars(row)))
 
 
 @router.get("/recordings/{id}")
@@ -111,14 +114,17 @@ def predict_dopamine(
         caller.must_write()
     with service.database.read() as connection:
         recording = recordings.load(connection, id)
-    answer = predicting.predict(recording, spec, service.database, service.settings)
+    prediction, steps = predicting.predict(recording, spec, service.database, service.settings)
     if not spec.store:
-        return reply(_content(None, *answer, spec.max_points), 201)
-    origin = Origin.of(caller.owner, idempotency_key, spec, id)
+        return reply(predicting.with_steps(prediction, steps, spec.max_points), 201)
+    requester, description = (
+        Requester.of(caller.owner, idempotency_key, spec, id),
+        probing.to_store(prediction),
+    )
     with service.database.write() as connection:
-        stored = answers.add(connection, tables.predictions, *answer, origin)
+        stored = answers.add(connection, tables.predictions, description, steps, requester)
     location = path_of(request, "get_prediction", id=stored[0])
-    return reply(_content(*stored, spec.max_points), 201, location)
+    return reply(predicting.stored_prediction(*stored, spec.max_points), 201, location)
 
 
 @router.get(
@@ -133,19 +139,10 @@ def get_prediction(
     """A stored prediction. The files hold its `steps`."""
     with service.database.read() as connection:
         stored = answers.load(connection, tables.predictions, id)
-    if format == "json":
-        return reply(_content(id, *stored, max_points))
-    from lstmtd_service import exporting
-
     whole = format in files.FIGURES  # which thin for themselves
-    return files.send(
-        exporting.of_prediction(_content(id, *stored, None if whole else max_points)), format
-    )
+    prediction = predicting.stored_prediction(id, *stored, None if whole else max_points)
+    if format == "json":
+        return reply(prediction)
+    from lstmtd_service.formats import exporting
 
-
-def _content(
-    prediction_id: str | None, description: dict[str, Any], steps: Array, max_points: int | None
-) -> dict[str, Any]:
-    steps = steps[extremes(steps["dopamine"], max_points)]
-    columns = {name: steps[name] for name in steps.dtype.names or ()}
-    return {"id": prediction_id, **probing.with_population(description), "steps": columns}
+    return files.send(exporting.of_prediction(prediction), format)

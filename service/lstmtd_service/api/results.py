@@ -1,11 +1,27 @@
 """What training produced. All of it can be read while training goes on."""
 
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
 
+from lstmtd_model.specs.experiment import Spec
 from lstmtd_model.validation import InputError
-from lstmtd_service import standings
+from lstmtd_results import ranking
+from lstmtd_results.counts import Counts
+from lstmtd_results.methods import write_methods
+from lstmtd_results.schemas import (
+    Capacity,
+    ConditionDetail,
+    Curves,
+    Methods,
+    Network,
+    NetworkSummary,
+    Page,
+    Rank,
+    Records,
+    Trace,
+)
 from lstmtd_service.api import caching, files
 from lstmtd_service.api.conventions import (
     ConditionFilter,
@@ -18,21 +34,11 @@ from lstmtd_service.api.conventions import (
     reply,
 )
 from lstmtd_service.api.state import Service
-from lstmtd_service.formats.methods import write_methods
-from lstmtd_service.schemas import (
-    Capacity,
-    ConditionDetail,
-    Curves,
-    Methods,
-    Network,
-    NetworkSummary,
-    Page,
-    Rank,
-    Records,
-    Trace,
-)
-from lstmtd_service.store import conditions, experiments, networks, training_records
+from lstmtd_service.errors import NotASearch
+from lstmtd_service.store import conditions, experiments, networks, traces
 from lstmtd_service.store.curves import StoredCurves
+from lstmtd_service.store.database import Connection
+from lstmtd_service.store.rows import ExperimentRow
 
 router = APIRouter(
     tags=["Results"], dependencies=[caching.of_experiment], responses=caching.NOT_MODIFIED
@@ -98,12 +104,12 @@ def list_curves(
     a mean within the block. Only JSON has pages.
     """
     if format != "json":
-        from lstmtd_service import exporting
+        from lstmtd_service.formats import exporting
 
         export = exporting.of_curves(service.database, id, condition, each, by_trial_type)
         return files.send(export, format)
     first = max(*read_cursor(cursor, (0,)), condition or 0)
-    items: list[Any] = []
+    items: list[Curves] = []
     total = 0
     with service.database.read() as connection:
         experiment = _find(connection, id, condition)
@@ -140,16 +146,16 @@ def list_traces(
     Only JSON comes in pages. A figure shows the first network that matches.
     """
     if format != "json":
-        from lstmtd_service import exporting
+        from lstmtd_service.formats import exporting
 
         only = {"condition": condition, "network": network}
         return files.send(exporting.of_traces(service.database, id, max_points, **only), format)
-    items: list[Any] = []
+    items: list[Trace] = []
     total = 0
     with service.database.read() as connection:
         experiment = _find(connection, id, condition)
-        start = read_cursor(cursor, (0, 0, 0, ""))
-        for place, size, trace in training_records.training_traces(
+        start = traces.Place(*read_cursor(cursor, traces.Place()))
+        for place, size, trace in traces.starting_at(
             connection, id, start, limit + 1, max_points, condition=condition, network=network
         ):
             total += size
@@ -169,19 +175,19 @@ def rank_conditions(
     by: Annotated[
         list[str], Query(max_length=16, description="Swept fields to keep; the rest are pooled.")
     ] = [],  # noqa: B006
-) -> Any:
+) -> Page[Rank] | Response:
     """A sweep's conditions, best first: by the share that met the criterion, then by speed.
 
     The figure is a heat map over the first two fields of `by`, or else of the sweep.
     """
     spec, rows = _conditions(service, id)
     if format == "json":
-        return Page(items=standings.rank(rows, by), next=None)
-    from lstmtd_service.figures.sweeps import draw_heat_map
-    from lstmtd_service.formats.datasets import answers_table
+        return Page(items=ranking.rank(rows, by), next=None)
+    from lstmtd_results.datasets import answers_table
+    from lstmtd_results.figures.sweeps import draw_heat_map
 
     axes = list(dict.fromkeys(by or spec.sweep))[:2]
-    table = answers_table(standings.rank(rows, axes), Rank)
+    table = answers_table(ranking.rank(rows, axes), Rank)
     if not axes or not spec.sweep.keys() >= set(axes):
         raise InputError("by", "a heat map needs fields that the spec's sweep lists")
     return files.send_figure(lambda: draw_heat_map(table, {k: spec.sweep[k] for k in axes}), format)
@@ -192,16 +198,20 @@ def rank_conditions(
     response_model=Page[Capacity],
     responses=files.also(*files.FIGURES),
 )
-def list_capacities(id: Id, service: Service, format: files.JsonOrFigure) -> Any:
+def list_capacities(
+    id: Id, service: Service, format: files.JsonOrFigure
+) -> Page[Capacity] | Response:
     """The outcome of each repeat of a capacity search, with its successes per interval."""
     spec, rows = _conditions(service, id)
-    found = standings.capacities(spec, rows)
+    if not spec.search:
+        raise NotASearch("This experiment is no capacity search; submit one with a `search` table.")
+    found = ranking.capacities(spec, rows)
     if format == "json":
         return Page(items=found, next=None)
-    from lstmtd_service.figures.sweeps import draw_capacity
-    from lstmtd_service.formats.datasets import answers_table
+    from lstmtd_results.datasets import answers_table
+    from lstmtd_results.figures.sweeps import draw_capacity
 
-    summary = answers_table(map(conditions.summarise, rows), ConditionDetail)
+    summary = answers_table((row.summary() for row in rows), ConditionDetail)
     return files.send_figure(lambda: draw_capacity(summary, answers_table(found, Capacity)), format)
 
 
@@ -210,22 +220,24 @@ def get_methods(id: Id, service: Service) -> Methods:
     """A paragraph for a paper's methods, with its references."""
     with service.database.read() as connection:
         experiment = experiments.summarise(experiments.find(connection, id))
-        rows = conditions.every(connection, id)
-    return write_methods(experiment, rows)
+        rows = conditions.starting_at(connection, id)
+    return write_methods(experiment, ((row, row.condition) for row in rows))
 
 
-def _conditions(service: Any, experiment_id: str) -> tuple[Any, Any]:
+def _conditions(service: Service, experiment_id: str) -> tuple[Spec, list[Counts]]:
     with service.database.read() as connection:
-        spec = experiments.summarise(experiments.find(connection, experiment_id)).spec
+        spec = experiments.find(connection, experiment_id).parsed_spec()
         return spec, conditions.every(connection, experiment_id)
 
 
-def _records(experiment: Any, items: list[Any], following: str | None) -> Response:
-    provenance = experiments.provenance(experiment).model_dump(exclude_none=True)
+def _records(
+    experiment: ExperimentRow, items: Sequence[Curves | Trace], following: str | None
+) -> Response:
+    provenance = experiments.provenance(experiment)
     return reply({"items": items, "next": following, "provenance": provenance})
 
 
-def _find(connection: Any, experiment_id: str, condition: int | None) -> Any:
+def _find(connection: Connection, experiment_id: str, condition: int | None) -> ExperimentRow:
     experiment = experiments.find(connection, experiment_id)
     if condition is not None:
         conditions.find(connection, experiment_id, condition)

@@ -9,11 +9,11 @@ from typing import Annotated
 from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 
+from lstmtd_results.schemas import ACTIVE, Progress
 from lstmtd_service.errors import TooManyStreams
 from lstmtd_service.jobs.cleaner import keep_clean
 from lstmtd_service.jobs.coordinator import POLL_S, Coordinator
 from lstmtd_service.jobs.webhook_sender import WebhookSender
-from lstmtd_service.schemas import ACTIVE, Progress, Status
 from lstmtd_service.settings import Settings
 from lstmtd_service.store import experiments, keys
 from lstmtd_service.store.database import Database
@@ -77,11 +77,11 @@ class State:
     def progress(self, experiment_id: str) -> Progress:
         with self.database.read() as connection:
             progress = experiments.progress(connection, experiment_id)
-        progress.stalled = self.stalled(progress.status)
+        progress.stalled = self.stalled(progress)
         return progress
 
-    def stalled(self, status: Status) -> str | None:
-        return self.coordinator.stalled if status in ACTIVE else None
+    def stalled(self, experiment: Progress) -> str | None:
+        return self.coordinator.stalled(experiment.id) if experiment.status in ACTIVE else None
 
 
 async def _state(request: Request) -> State:

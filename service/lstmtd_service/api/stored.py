@@ -1,14 +1,14 @@
 """Listing and deleting stored probes and predictions."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
 from lstmtd_model.validation import Text
+from lstmtd_results.schemas import Page, StoredResult
 from lstmtd_service.api.access import Caller, Who
 from lstmtd_service.api.conventions import Cursor, Id, Limit, dated_page, dated_position
 from lstmtd_service.api.state import Service, State
-from lstmtd_service.schemas import Page, StoredResult
 from lstmtd_service.store import answers, removal, tables
 
 router = APIRouter()
@@ -59,17 +59,17 @@ def delete_prediction(id: Id, service: Service, caller: Who) -> None:
 def _page(
     service: State,
     request: Request,
-    table: Any,
+    table: answers.Table,
     only: dict[str, str | None],
     limit: int,
     cursor: str | None,
 ) -> Page[StoredResult]:
     with service.database.read() as connection:
         rows = answers.newest(connection, table, dated_position(cursor), limit + 1, **only)
-    return dated_page(request, rows, limit, lambda row: StoredResult(**row._mapping))
+    return dated_page(request, rows, limit, lambda row: StoredResult(**vars(row)))
 
 
-def _delete(service: State, caller: Caller, table: Any, answer_id: str) -> None:
+def _delete(service: State, caller: Caller, table: answers.Table, answer_id: str) -> None:
     with service.database.write() as connection:
         caller.must_own(answers.find(connection, table, answer_id, lock=True))
         answers.delete(connection, table, answer_id, caller.owner)

@@ -6,16 +6,16 @@ import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 
 from lstmtd_model.validation import InputError
-from lstmtd_service.admission import admit
+from lstmtd_results.bundles import open_bundle
+from lstmtd_results.schemas import Experiment, WeightsSpec
 from lstmtd_service.api import caching, files, uploads
 from lstmtd_service.api.access import Who
 from lstmtd_service.api.conventions import Id, IdempotencyKey
 from lstmtd_service.api.experiments import accepted
 from lstmtd_service.api.state import Service
-from lstmtd_service.formats.bundles import open_bundle
-from lstmtd_service.schemas import Experiment, WeightsSpec
+from lstmtd_service.experiments.admission import admit
 from lstmtd_service.store import conditions, lifecycle
-from lstmtd_service.store.retries import Origin
+from lstmtd_service.store.idempotency import Requester
 
 router = APIRouter(tags=["Transfers"])
 
@@ -28,7 +28,7 @@ router = APIRouter(tags=["Transfers"])
 )
 def export_bundle(id: Id, service: Service) -> Response:
     """The whole experiment as one file: spec, networks, curves, traces and probes."""
-    from lstmtd_service import bundling
+    from lstmtd_service.formats import bundling
 
     return files.send_file(
         f"lstmtd-{id}.zip", "zip", lambda path: bundling.export_bundle(service.database, id, path)
@@ -48,12 +48,12 @@ def import_bundle(
     idempotency_key: IdempotencyKey = None,
 ) -> Experiment:
     """Import a bundle as a new experiment, whole or not at all."""
-    from lstmtd_service import bundling
+    from lstmtd_service.formats import bundling
 
     caller.must_write()
-    origin = Origin(caller.owner, idempotency_key, f"{uploads.digest(file)} {rerun}")
+    requester = Requester(caller.owner, idempotency_key, f"{uploads.digest(file)} {rerun}")
     with open_bundle(file) as bundle:
-        made = bundling.import_bundle(bundle, rerun, origin, service.database, service.settings)
+        made = bundling.import_bundle(bundle, rerun, requester, service.database, service.settings)
     return accepted(service, request, response, made)
 
 
@@ -68,7 +68,7 @@ def upload_weights(
 ) -> Experiment:
     """Make an experiment of your own weights. It trains for 0 blocks, unless its spec says more."""
     caller.must_write()
-    origin, spec = Origin.of(caller.owner, idempotency_key, body), body.spec
+    requester, spec = Requester.of(caller.owner, idempotency_key, body), body.spec
     if spec.sweep or spec.search or spec.start_from:
         raise InputError("spec", "takes no sweep, search or start_from here; remove it")
     spec.networks, spec.training.blocks = len(body.weights), spec.training.blocks or 0
@@ -84,5 +84,5 @@ def upload_weights(
         (0, first): np.array(rows[first : first + size]) for first in range(0, len(rows), size)
     }
     with service.database.write() as connection:
-        made = lifecycle.create(connection, plan, origin, service.settings, origins)
+        made = lifecycle.create(connection, plan, requester, service.settings, origins)
     return accepted(service, request, response, made)

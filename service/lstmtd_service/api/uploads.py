@@ -1,9 +1,10 @@
 """Files sent as a request's whole body."""
 
 import hashlib
+import io
 import tempfile
 from collections.abc import AsyncIterator, Callable
-from typing import IO, Annotated, Any
+from typing import IO, Annotated, BinaryIO, cast
 
 from fastapi import Depends, Request
 
@@ -30,12 +31,12 @@ def _spooled(limit: str) -> Callable[..., AsyncIterator[IO[bytes]]]:
     return receive
 
 
-def digest(file: Any) -> str:
-    found = hashlib.file_digest(file, "sha256").hexdigest()
+def digest(file: BinaryIO) -> str:
+    found = hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
     file.seek(0)
     return found
 
 
 # Dependencies run after the key is checked, so a stranger can upload nothing.
-Table = Annotated[Any, Depends(_spooled("max_upload_bytes"))]
-Archive = Annotated[Any, Depends(_spooled("max_bundle_bytes"))]
+Table = Annotated[BinaryIO, Depends(_spooled("max_upload_bytes"))]
+Archive = Annotated[BinaryIO, Depends(_spooled("max_bundle_bytes"))]

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header
 
+from lstmtd_results.schemas import NewWebhook, Notice, Page, Webhook, WebhookSpec
 from lstmtd_service.api.access import Who
 from lstmtd_service.api.conventions import Id, IdempotencyKey
 from lstmtd_service.api.state import Service
-from lstmtd_service.schemas import NewWebhook, Notice, Page, Webhook, WebhookSpec
 from lstmtd_service.store import webhooks
-from lstmtd_service.store.retries import Origin
+from lstmtd_service.store.idempotency import Requester
 
 router = APIRouter(tags=["Webhooks"])
 notices = APIRouter(tags=["Webhooks"])
@@ -32,8 +32,7 @@ def register_webhook(
     """POST a signed notice to this address whenever an experiment ends. For admins."""
     caller.must_administer()
     with service.database.write() as connection:
-        row = webhooks.add(connection, spec.url, Origin.of(caller.owner, idempotency_key, spec))
-    return NewWebhook.model_validate(row, from_attributes=True)
+        return webhooks.add(connection, spec.url, Requester.of(caller.owner, idempotency_key, spec))
 
 
 @router.get("/webhooks")
@@ -42,9 +41,7 @@ def list_webhooks(service: Service, caller: Who) -> Page[Webhook]:
     caller.must_administer()
     with service.database.read() as connection:
         rows = webhooks.every(connection)
-    return Page(
-        items=[Webhook.model_validate(row, from_attributes=True) for row in rows], next=None
-    )
+    return Page(items=[Webhook(**row.model_dump(exclude={"secret"})) for row in rows], next=None)
 
 
 @router.delete("/webhooks/{id}", status_code=204)

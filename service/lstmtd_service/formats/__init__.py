@@ -1,1 +1,1 @@
-"""Results as datasets, tables and files. The client uses the same code."""
+"""Stored results as files: NetCDF, NWB and bundles."""

@@ -3,17 +3,19 @@
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 import h5netcdf
 import h5py
 import numpy as np
 import xarray as xr
 
+from lstmtd_model.validation import InputError
 from lstmtd_service.formats.hdf5 import guarded
 
 
-def write_netcdf(path: Path, pieces: Iterable[xr.Dataset], provenance: Mapping[str, Any]) -> None:
+def write_netcdf(
+    path: Path, pieces: Iterable[xr.Dataset], provenance: Mapping[str, object]
+) -> None:
     """Pieces are joined along their variables' first axis; shorter ones are padded with NaN."""
     with guarded(path) as target, h5netcdf.File(target, "w") as file:
         for name, value in provenance.items():
@@ -30,6 +32,10 @@ def write_netcdf(path: Path, pieces: Iterable[xr.Dataset], provenance: Mapping[s
             for key, values in piece.variables.items():
                 if key not in file.variables:
                     _create(file, str(key), piece)
+                if file.variables[key].dimensions != values.dims:
+                    raise InputError(
+                        "condition", f"the models' {key!r} differ in their axes; name one"
+                    )
                 start = [written if dim == lead else 0 for dim in values.dims]
                 place = tuple(slice(a, a + n) for a, n in zip(start, values.shape, strict=True))
                 data = values.values
@@ -38,9 +44,9 @@ def write_netcdf(path: Path, pieces: Iterable[xr.Dataset], provenance: Mapping[s
             target.check()
 
 
-def _create(file: Any, name: str, piece: xr.Dataset) -> None:
+def _create(file: h5netcdf.File, name: str, piece: xr.Dataset) -> None:
     values = piece[name]
-    options: dict[str, Any] = {"chunks": tuple(max(1, min(size, 1024)) for size in values.shape)}
+    options: dict[str, object] = {"chunks": tuple(max(1, min(size, 1024)) for size in values.shape)}
     if values.dtype.kind == "f":
         options["fillvalue"] = np.nan
     dtype = h5py.string_dtype() if values.dtype.kind in "UO" else values.dtype

@@ -6,14 +6,14 @@ import uuid
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
 import pandas as pd
 
+from lstmtd_model.arrays import Array
+from lstmtd_results.datasets import Sweeps
 from lstmtd_service.errors import MissingExtra
-from lstmtd_service.formats.datasets import Sweeps, unit_of
 from lstmtd_service.formats.hdf5 import Guarded, guarded
 
 try:
@@ -31,7 +31,7 @@ class _Spool(GenericDataChunkIterator):  # type: ignore[misc]
         self._path, self._target = path, target
         super().__init__(buffer_gb=0.005, chunk_mb=1)
 
-    def _get_data(self, selection: tuple[slice]) -> Any:
+    def _get_data(self, selection: tuple[slice]) -> Array:
         self._target.check()
         (rows,) = selection
         return np.fromfile(self._path, float, rows.stop - rows.start, offset=8 * int(rows.start))
@@ -39,18 +39,21 @@ class _Spool(GenericDataChunkIterator):  # type: ignore[misc]
     def _get_maxshape(self) -> tuple[int]:
         return (self._path.stat().st_size // 8,)
 
-    def _get_dtype(self) -> Any:
-        return np.dtype(float)
+    def _get_dtype(self) -> np.dtype[np.float64]:
+        return np.dtype(np.float64)
 
 
 def write_nwb(
     path: Path,
     tables: Iterable[pd.DataFrame],
-    columns: list[str],
+    columns: dict[str, str],
     layout: Sweeps,
-    provenance: Mapping[str, Any],
+    provenance: Mapping[str, object],
 ) -> None:
-    """The columns that tell sweeps apart become the trials table, and the rest become series."""
+    """The columns that tell sweeps apart become the trials table, and the rest become series.
+
+    `columns` has the unit of each.
+    """
     layout = layout._replace(labels=[name for name in layout.labels if name in columns])
     series = [name for name in columns if name not in layout.labels]
     if not layout.labels:
@@ -58,7 +61,7 @@ def write_nwb(
     spools = {name: path.with_suffix(f".{number}") for number, name in enumerate(series)}
     clock, times = _Clock(layout), path.with_suffix(".times")
     for table in tables:
-        table = table.reindex(columns=columns)
+        table = table.reindex(columns=list(columns))
         _append(times, clock.place(table))
         for name, spool in spools.items():
             _append(spool, table[name].to_numpy(float))
@@ -91,7 +94,8 @@ def write_nwb(
             )
             added = pynwb.TimeSeries(
                 name=re.sub(r"[/:\\]", "_", name), data=_Spool(spool, target),
-                unit=unit_of(name) or "a.u.", description=f"The model's {name}", **timing,
+                unit="a.u." if columns[name] == "1" else columns[name],
+                description=f"The model's {name}", **timing,
             )  # fmt: skip
             file.add_acquisition(added)
             first = first or added
@@ -107,7 +111,7 @@ class _Clock:
         self.sweeps: list[pd.DataFrame] = []
         self.rate: float | None = None  # for as long as every sample is evenly spaced
 
-    def place(self, table: pd.DataFrame) -> Any:
+    def place(self, table: pd.DataFrame) -> Array:
         """The timestamps of the table's rows."""
         labels, time = table[self.layout.labels], table[self.layout.time].to_numpy(float)
         if self.layout.labels and len(table):
@@ -127,6 +131,6 @@ class _Clock:
         return time
 
 
-def _append(spool: Path, values: Any) -> None:
+def _append(spool: Path, values: Array) -> None:
     with spool.open("ab") as output:
         output.write(values.tobytes())  # NumPy's own `tofile` would not say that the disk is full

@@ -2,7 +2,6 @@
 
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
 
 from lstmtd_model.validation import InputError
 from lstmtd_service.errors import Conflict
@@ -58,7 +57,7 @@ def make_certificates(folder: Path, days: int) -> None:
     (folder / _MEMBER).write_bytes(member + secret)
 
 
-def security(settings: Settings) -> Any:
+def security(settings: Settings) -> Security:
     if settings.scheduler and not settings.scheduler.startswith("tls://"):
         raise InputError("LSTMTD_SCHEDULER", "must look like tls://HOST:8786")
     folder = settings.certificates

@@ -3,16 +3,19 @@
 import asyncio
 import logging
 import threading
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lstmtd_service.jobs.certificates import security
 from lstmtd_service.jobs.nodes import GPU_RESOURCE, RESOURCE, configure_dask
-from lstmtd_service.jobs.unit import Unit, attempt
 from lstmtd_service.jobs.workers import Pending
 from lstmtd_service.logs import log
 from lstmtd_service.settings import Settings
+from lstmtd_service.units import Outcome, Unit, attempt
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 _PATIENCE_S = 10
 
@@ -23,14 +26,23 @@ class Cluster:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._security = settings, security(settings)
         configure_dask(settings)
-        self.slots = self.gpu_slots = self.failed_starts = 0  # workers' starts are their own affair
+        self.failed_starts = 0  # workers' starts are their own affair
+        self._resources: list[set[str]] = []  # of each worker
         self._client: Any = None
-        self._units: set[asyncio.Task[Any]] = set()
+        self._units: set[asyncio.Task[object]] = set()
         self._refused: set[str] = set()
         self._loop = asyncio.new_event_loop()
         self._main = self._loop.create_task(self._stay_connected())
         self._thread = threading.Thread(target=self._run, name="cluster", daemon=True)
         self._thread.start()
+
+    @property
+    def slots(self) -> int:
+        return self.slots_for(None, gpu=False)
+
+    def slots_for(self, model: str | None, gpu: bool) -> int:
+        needs = _needs(model, gpu)
+        return sum(own >= needs.keys() for own in self._resources)
 
     @property
     def trouble(self) -> str | None:
@@ -43,7 +55,7 @@ class Cluster:
     def submit(self, unit: Unit) -> Pending:
         return asyncio.run_coroutine_threadsafe(self._compute(unit), self._loop)
 
-    def abandon(self, future: Future[Any]) -> None:
+    def abandon(self, future: Pending) -> None:
         future.cancel()
 
     def close(self) -> None:
@@ -54,16 +66,16 @@ class Cluster:
         with suppress(asyncio.CancelledError):
             self._loop.run_until_complete(self._main)
 
-    async def _compute(self, unit: Unit) -> Any:
+    async def _compute(self, unit: Unit) -> list[Outcome]:
         from distributed import KilledWorker
 
         task, future = asyncio.current_task(), None
         assert task
         self._units.add(task)
         try:
-            needs = {GPU_RESOURCE if unit.engine == "cuda" else RESOURCE: 1}
+            needs = _needs(unit.model, unit.engine == "cuda")
             future = self._client.submit(attempt, unit, pure=False, resources=needs)
-            reply = await future
+            reply: list[Outcome] | str = await future
         except KilledWorker:
             raise RuntimeError("the worker died") from None
         except Exception as error:
@@ -87,7 +99,7 @@ class Cluster:
         from distributed import Client
 
         while True:
-            client: Any = Client(
+            client = Client(
                 self._settings.scheduler, security=self._security, asynchronous=True,
                 set_as_default=False, timeout=_PATIENCE_S,
             )  # fmt: skip
@@ -97,27 +109,27 @@ class Cluster:
             except Exception as error:
                 log("the scheduler does not answer", logging.WARNING, cause=repr(error))
             finally:
-                self.slots, self.gpu_slots, self._client = 0, 0, None
+                self._resources, self._client = [], None
                 for task in list(self._units):
                     task.cancel()
                 with suppress(Exception):
                     await asyncio.wait_for(client.close(), 2)
             await asyncio.sleep(0.5)
 
-    async def _watch(self, client: Any) -> None:
+    async def _watch(self, client: "Client") -> None:
         """Count the workers, until this scheduler has gone or another has taken its place."""
         first = None
         while client.status == "running":
             info = await asyncio.wait_for(client.scheduler.identity(n_workers=-1), _PATIENCE_S)
             if info["id"] != (first := first or info["id"]):
                 return
-            workers = info["workers"]
-            cpus, gpus = (
-                {name for name, worker in workers.items() if kind in worker["resources"]}
-                for kind in (RESOURCE, GPU_RESOURCE)
-            )
-            others = workers.keys() - cpus - gpus
+            workers = {name: set(worker["resources"]) for name, worker in info["workers"].items()}
+            others = {name for name, own in workers.items() if not own & {RESOURCE, GPU_RESOURCE}}
             for name in others - self._refused:
                 log("refused a worker of another engine version", logging.WARNING, worker=name)
-            self.slots, self.gpu_slots, self._refused = len(cpus), len(gpus), others
+            self._resources, self._refused = list(workers.values()), others
             await asyncio.sleep(0.5)
+
+
+def _needs(model: str | None, gpu: bool) -> dict[str, int]:
+    return dict.fromkeys(filter(None, [GPU_RESOURCE if gpu else RESOURCE, model]), 1)

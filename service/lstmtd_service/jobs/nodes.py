@@ -6,18 +6,23 @@ import logging
 import os
 import signal
 import time
-from typing import Any
+from typing import TYPE_CHECKING
 
+from lstmtd_model.kinds import registry, resolving
 from lstmtd_model.validation import InputError
 from lstmtd_model.versions import ENGINE_VERSION
 from lstmtd_service import logs
 from lstmtd_service.errors import Unavailable
 from lstmtd_service.jobs.certificates import security
 from lstmtd_service.jobs.supervisor import supervise
-from lstmtd_service.jobs.unit import GRACE_S, warm_up
 from lstmtd_service.settings import Settings
+from lstmtd_service.units import GRACE_S, warm_up
 
-# Units ask for this resource, so a worker of another engine is never given one.
+if TYPE_CHECKING:
+    from distributed import Worker
+    from distributed.node import ServerNode
+
+# A unit asks for this resource and for its model's version, so no other worker is given it.
 RESOURCE = f"lstmtd-engine-{ENGINE_VERSION}"
 GPU_RESOURCE = f"{RESOURCE}-gpu"
 
@@ -54,7 +59,7 @@ def run_scheduler(settings: Settings, host: str, port: int) -> None:
     from distributed import Scheduler
 
     async def main() -> None:
-        options: Any = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+        options: dict[str, object] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
         node = Scheduler(protocol="tls", host=host, port=port, security=credentials, **options)
         await _run(node)
 
@@ -72,17 +77,20 @@ def run_workers(settings: Settings, host: str | None) -> None:
         raise InputError("LSTMTD_SCHEDULER", "is required; set it to tls://HOST:8786")
     security(settings)
     logs.configure(logging.INFO)
-    kinds = [False] * settings.workers + [True] * (settings.gpu and warm_up(gpu=True))
-    supervise(_work, [(settings, host, gpu) for gpu in kinds])
+    versions, files = resolving.load_and_try(settings.model_paths), registry.files()
+    gpus = [False] * settings.workers + [True] * (settings.gpu and warm_up(files, gpu=True))
+    logs.log("loaded models", models=versions)
+    supervise(_work, [(settings, host, files, gpu) for gpu in gpus])
 
 
-def _work(settings: Settings, host: str | None, gpu: bool) -> None:
+def _work(settings: Settings, host: str | None, files: list[registry.ModelFile], gpu: bool) -> None:
     from distributed import Worker
 
     async def main() -> None:
+        resources = [GPU_RESOURCE if gpu else RESOURCE, *resolving.load_and_try([])]
         node = Worker(
             settings.scheduler, host=host, protocol="tls", security=security(settings), nthreads=1,
-            resources={GPU_RESOURCE if gpu else RESOURCE: 1}, memory_limit=0,
+            resources=dict.fromkeys(resources, 1), memory_limit=0,
             dashboard=False, dashboard_address="127.0.0.1:0",
         )  # fmt: skip
         watching = asyncio.create_task(_leave_if_stuck(node, settings))
@@ -91,11 +99,11 @@ def _work(settings: Settings, host: str | None, gpu: bool) -> None:
 
     logs.configure(logging.INFO)
     configure_dask(settings)
-    warm_up()
+    warm_up(files)
     asyncio.run(main())
 
 
-async def _leave_if_stuck(worker: Any, settings: Settings) -> None:
+async def _leave_if_stuck(worker: "Worker", settings: Settings) -> None:
     """Dask cannot stop a running unit, so the process ends, and its supervisor starts another."""
     wanted_at = time.monotonic()
     while True:
@@ -109,7 +117,7 @@ async def _leave_if_stuck(worker: Any, settings: Settings) -> None:
         await asyncio.sleep(0.5)
 
 
-async def _run(node: Any) -> None:
+async def _run(node: "ServerNode") -> None:
     running = asyncio.ensure_future(_until_finished(node))
     for number in signal.SIGINT, signal.SIGTERM:
         asyncio.get_running_loop().add_signal_handler(number, running.cancel)
@@ -119,7 +127,7 @@ async def _run(node: Any) -> None:
         await node.close()
 
 
-async def _until_finished(node: Any) -> None:
+async def _until_finished(node: "ServerNode") -> None:
     await node
     node.http_server.stop()  # it has no routes, and needs no port
     logs.log("listening", role=type(node).__name__.lower(), address=node.address)

@@ -12,18 +12,23 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from typing import Any
 
+from lstmtd_model.kinds import registry
 from lstmtd_service.jobs.supervisor import start_child
-from lstmtd_service.jobs.unit import Unit, attempt, warm_up
 from lstmtd_service.jobs.workers import Pending
 from lstmtd_service.logs import log
+from lstmtd_service.units import Unit, attempt, warm_up
+
+_Jobs = queue.SimpleQueue[tuple[Unit, Pending] | None]
 
 
 class _Pipe:
     """Unlike a Connection's own `send` and `recv`, this makes no second copy of a large reply."""
 
-    def __init__(self, connection: Any) -> None:
+    def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self._reader = open(connection.fileno(), "rb", closefd=False)  # noqa: SIM115
 
@@ -43,11 +48,11 @@ class Pool:
         self._on_ready = on_ready
         self.failed_starts, self._start_error = 0, ""
         # Both of these are by whether the worker has the GPU.
-        self._queues: dict[bool, Any] = {False: queue.SimpleQueue(), True: queue.SimpleQueue()}
-        self._ready: dict[bool, set[Any]] = {False: set(), True: set()}
+        self._queues: dict[bool, _Jobs] = {False: queue.SimpleQueue(), True: queue.SimpleQueue()}
+        self._ready: dict[bool, set[BaseProcess]] = {False: set(), True: set()}
         self._closed, self._spawning = threading.Event(), threading.Lock()
-        self._processes: dict[int, Any] = {}
-        self._running: dict[Pending, Any] = {}
+        self._processes: dict[int, BaseProcess] = {}
+        self._running: dict[Pending, BaseProcess] = {}
         self._threads = [
             threading.Thread(target=self._keep_worker, args=(slot, slot == size), daemon=True)
             for slot in range(size + gpu)
@@ -59,9 +64,8 @@ class Pool:
     def slots(self) -> int:
         return len(self._ready[False])
 
-    @property
-    def gpu_slots(self) -> int:
-        return len(self._ready[True])
+    def slots_for(self, model: str | None, gpu: bool) -> int:
+        return len(self._ready[gpu])  # each has all of this server's models
 
     @property
     def trouble(self) -> str | None:
@@ -95,7 +99,9 @@ class Pool:
                 if self._closed.is_set():
                     return
                 ours, theirs = multiprocessing.Pipe()
-                process = self._processes[slot] = start_child(_work, (theirs, gpu))
+                process = self._processes[slot] = start_child(
+                    _work, (theirs, registry.files(), gpu)
+                )
                 theirs.close()
             try:
                 pipe = _Pipe(ours)
@@ -121,7 +127,7 @@ class Pool:
                 process.kill()
                 process.join()
 
-    def _greet(self, process: Any, pipe: _Pipe) -> str | None:
+    def _greet(self, process: BaseProcess, pipe: _Pipe) -> str | None:
         """What kept a new worker from starting, if anything did."""
         try:
             error: str | None = pipe.recv()
@@ -137,7 +143,7 @@ class Pool:
             self.failed_starts += 1
             self._closed.wait(min(self.failed_starts / 4, 10))
 
-    def _feed(self, process: Any, pipe: _Pipe, waiting: Any) -> None:
+    def _feed(self, process: BaseProcess, pipe: _Pipe, waiting: _Jobs) -> None:
         while True:
             try:
                 job = waiting.get(timeout=0.5)
@@ -169,10 +175,12 @@ class Pool:
             del job, future, reply  # which may be large, and must not wait here for the next unit
 
 
-def _work(connection: Any, gpu: bool) -> None:
+def _work(connection: Connection, models: list[registry.ModelFile], gpu: bool) -> None:
     pipe = _Pipe(connection)
     try:
-        error = None if warm_up(gpu) else "no card was found; is the 'cuda' extra installed?"
+        error = (
+            None if warm_up(models, gpu) else "no card was found; is the 'cuda' extra installed?"
+        )
     except Exception as cause:
         error = f"{type(cause).__name__}: {cause}"
     with suppress(EOFError, OSError):

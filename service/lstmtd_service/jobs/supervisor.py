@@ -5,17 +5,17 @@ import os
 import signal
 import threading
 from collections.abc import Callable
-from typing import Any
+from multiprocessing.process import BaseProcess
 
 
-def start_child(target: Callable[..., None], arguments: tuple[Any, ...]) -> Any:
+def start_child(target: Callable[..., None], arguments: tuple[object, ...]) -> BaseProcess:
     context = multiprocessing.get_context("spawn")
     process = context.Process(target=_run, args=(target, arguments), daemon=True)
     process.start()
     return process
 
 
-def supervise(target: Callable[..., None], each: list[tuple[Any, ...]]) -> None:
+def supervise(target: Callable[..., None], each: list[tuple[object, ...]]) -> None:
     """Keep a child running for each set of arguments, until SIGTERM or Ctrl-C."""
     stopping = threading.Event()
     for number in signal.SIGINT, signal.SIGTERM:
@@ -33,7 +33,7 @@ def supervise(target: Callable[..., None], each: list[tuple[Any, ...]]) -> None:
         child.kill()
 
 
-def _run(target: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+def _run(target: Callable[..., None], arguments: tuple[object, ...]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_die_with_parent, daemon=True).start()
     target(*arguments)

@@ -8,16 +8,20 @@ import ssl
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any
+from typing import TypeVar
 
 import httpx
 
 from lstmtd_service.errors import Unavailable
 from lstmtd_service.logs import log
 from lstmtd_service.store import webhooks
-from lstmtd_service.store.database import Database
+from lstmtd_service.store.database import Connection, Database
+from lstmtd_service.store.rows import DeliveryRow
 
+Result = TypeVar("Result")
 _TIMEOUT_S = 5
 _AT_ONCE = 4  # for each address, so that a slow one delays no other
 _MOST_ATTEMPTS, _LONGEST_WAIT_S = 36, 3600  # about a day in all
@@ -45,7 +49,7 @@ class WebhookSender:
                     sending[delivery.url] = own
                 await asyncio.to_thread(self._stopping.wait, 0.05 if due else 0.5)
 
-    async def _deliver(self, delivery: Any) -> None:
+    async def _deliver(self, delivery: DeliveryRow) -> None:
         write = self._database.write
         if not await self._in_database(write, webhooks.claim, delivery, 4 * _TIMEOUT_S):
             return
@@ -55,10 +59,15 @@ class WebhookSender:
         retry_s = min(2**delivery.attempts, _LONGEST_WAIT_S) if again else None
         await self._in_database(write, webhooks.settle, delivery, error, retry_s)
 
-    async def _in_database(self, transaction: Any, action: Any, *arguments: Any) -> Any:
+    async def _in_database(
+        self,
+        transaction: Callable[[], AbstractContextManager[Connection]],
+        action: Callable[..., Result],
+        *arguments: object,
+    ) -> Result | None:
         """None if it fails, which loses nothing: the notice comes due again."""
 
-        def run() -> Any:
+        def run() -> Result:
             with transaction() as connection:
                 return action(connection, *arguments)
 
@@ -77,7 +86,7 @@ def _authorities() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
-async def _post(delivery: Any) -> str | None:
+async def _post(delivery: DeliveryRow) -> str | None:
     """What went wrong, if anything did. The reply's body is never read."""
     timestamp = str(int(time.time()))
     key = base64.b64decode(delivery.secret.removeprefix("whsec_"))

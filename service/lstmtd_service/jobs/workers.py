@@ -1,11 +1,9 @@
 """What the coordinator needs of its workers, wherever they run."""
 
-from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Protocol
 
-from lstmtd_service.jobs.unit import Outcome, Unit
-from lstmtd_service.settings import Settings
+from lstmtd_service.units import Outcome, Unit
 
 Pending = Future[list[Outcome]]
 
@@ -15,9 +13,8 @@ class Workers(Protocol):
     def slots(self) -> int:
         """How many units could run at this moment."""
 
-    @property
-    def gpu_slots(self) -> int:
-        """How many more could, if their engine is "cuda"."""
+    def slots_for(self, model: str | None, gpu: bool) -> int:
+        """How many of this version of a kind could, on CPUs or on GPUs. None is for any."""
 
     @property
     def trouble(self) -> str | None:
@@ -34,13 +31,3 @@ class Workers(Protocol):
         """Give up on a unit that is not wanted any more, and free its worker."""
 
     def close(self) -> None: ...
-
-
-def start_workers(settings: Settings, on_ready: Callable[[], None]) -> Workers:
-    if settings.scheduler:
-        from lstmtd_service.jobs.cluster import Cluster
-
-        return Cluster(settings)
-    from lstmtd_service.jobs.pool import Pool
-
-    return Pool(settings.workers, settings.gpu, on_ready)

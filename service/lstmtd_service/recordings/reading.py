@@ -4,14 +4,12 @@ import hashlib
 import secrets
 from pathlib import PurePath
 
-from lstmtd_model.arithmetic import Array
-from lstmtd_model.validation import InputError
-from lstmtd_service.recordings import inference
-from lstmtd_service.recordings.labels import Labelled
-from lstmtd_service.recordings.mapping import map_events
-from lstmtd_service.recordings.schemas import Inspection, Layout, Mapping, Recording
-from lstmtd_service.recordings.stepping import Stepped, default_step, median_interval
-from lstmtd_service.recordings.tables import numbers, read_table
+from lstmtd_model.measures import inference
+from lstmtd_model.measures.stepping import Stepped, default_step, median_interval
+from lstmtd_results.event_tables.labels import Labelled
+from lstmtd_results.event_tables.mapping import map_events
+from lstmtd_results.event_tables.tables import read_table
+from lstmtd_results.recording_schemas import Inspection, Layout, Mapping, Recording
 from lstmtd_service.settings import Settings
 
 
@@ -30,6 +28,15 @@ def read(data: bytes, mapping: Mapping, owner: str, settings: Settings) -> Recor
         f"The step is {step_s:g} s, so the median interval of {interval_s:g} s is "
         f"{stepped.interval} steps{advice}."
     )
+    for place, cue in enumerate(stepped.cues if len(stepped.cues) > 1 else ()):
+        own = [
+            item.trial for item in stepped.trials if any(c == place for c, _, _ in item.trial.spans)
+        ]
+        if paid := sum(bool(trial.rewards) for trial in own):
+            usual_s = stepped.clock.seconds(stepped.usual[place])
+            notes.append(
+                f"{paid} of {len(own)} {cue!r} count as rewarded, about {usual_s:g} s later."
+            )
     if uncued := sum(not item.trial.spans for item in stepped.trials):
         notes.append(f"{uncued} rewards came long after any cue, and are trials of their own.")
     replay, design = (
@@ -48,16 +55,3 @@ def read(data: bytes, mapping: Mapping, owner: str, settings: Settings) -> Recor
         replay_spec=replay,
         design_spec=design,
     )
-
-
-def read_signal(data: bytes, layout: Layout, settings: Settings) -> tuple[Array, Array]:
-    """A recorded signal's times in seconds, in order, and its values."""
-    table = read_table(data, layout, settings)
-    labelled = Labelled(table, layout)
-    others = [name for name in labelled.columns if name != labelled.time]
-    if not labelled.time or len(others) != 1:
-        raise InputError("file", "must have two columns: a time, such as time_s, and the signal")
-    times = labelled.seconds(labelled.time, table.index).sort_values(kind="stable")
-    if (bad := times[times.isna() | times.duplicated()]).size:
-        raise InputError(f"row {bad.index[0]}", "its time is missing or repeated")
-    return times.to_numpy(), numbers(table, others[0])[times.index].to_numpy()

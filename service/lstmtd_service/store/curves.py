@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from lstmtd_model import curves
-from lstmtd_model.arithmetic import Array
-from lstmtd_model.condition import Condition
+from lstmtd_model.arrays import Array
 from lstmtd_model.statistics import quartiles
+from lstmtd_model.training import curves
+from lstmtd_results.schemas import Curves, Measures
 from lstmtd_service import blobs
 from lstmtd_service.store.database import Connection
 from lstmtd_service.store.networks import network_id
+from lstmtd_service.store.rows import ConditionRow, ExperimentRow
 from lstmtd_service.store.tables import cohorts, conditions, curve_chunks
 
 _VALUES_AT_A_TIME = 4_000_000
@@ -20,14 +21,16 @@ _STATISTICS = ("mean", "lower_quartile", "median", "upper_quartile")
 
 
 class StoredCurves:
-    """One condition's. The answers are in the form of `schemas.Curves`."""
+    """One condition's. The answers hold arrays, where their schema says lists."""
 
-    def __init__(self, connection: Connection, experiment: Any, row: Any) -> None:
+    def __init__(
+        self, connection: Connection, experiment: ExperimentRow, row: ConditionRow
+    ) -> None:
         self._connection, self._experiment, self._row = connection, experiment, row
-        self.condition = Condition.from_json(row.spec)
+        self.condition = row.condition
         self.columns = curves.columns(self.condition.design, experiment.engine_version)
 
-    def summary(self, *, each: bool = False) -> dict[str, Any]:
+    def summary(self, *, each: bool = False) -> Curves:
         """Statistics over the networks and, with `each`, their own curves where those are kept."""
         done, everyone = self._blocks_done(), range(self._row.networks)
         if self._experiment.pool_curves:
@@ -37,8 +40,8 @@ class StoredCurves:
             pooled = blobs.unpack(blob) if blob else np.zeros((0, 2, self.columns.width))
             pooled = pooled[: len(blocks)]
             used = np.ceil(pooled[:, 1].max(axis=1) / np.diff(blocks, prepend=0)).astype(int)
-            about = {"block": blocks, "statistic": "mean", "networks_used": used}
-            return self._answer({"mean": curves.pooled_means(pooled).T}) | about
+            means = {"mean": curves.pooled_means(pooled).T}
+            return self._answer(means, block=blocks, statistic="mean", networks_used=used)
 
         statistics = np.empty((len(_STATISTICS), self.columns.width, done), np.float32)
         used, parts = np.empty(done, int), []
@@ -53,16 +56,20 @@ class StoredCurves:
             used[some] = counts.max(axis=1)
             parts += [table] if each else []
         answer = dict(zip(_STATISTICS, statistics, strict=True))
-        about = {"block": np.arange(1, done + 1), "statistic": "median", "networks_used": used}
+        about: dict[str, object] = {
+            "block": np.arange(1, done + 1),
+            "statistic": "median",
+            "networks_used": used,
+        }
         if each:
             answer["networks"], about["network_ids"] = np.concatenate(parts).T, self._ids(everyone)
-        return self._answer(answer) | about
+        return self._answer(answer, **about)
 
-    def of_networks(self, networks: range) -> dict[str, Any]:
+    def of_networks(self, networks: range) -> Curves:
         """The curves of some whole cohorts, without statistics."""
         done = self._blocks_done()
         about = {"block": np.arange(1, done + 1), "network_ids": self._ids(networks)}
-        return self._answer({"networks": self.table(networks, range(done)).T}) | about
+        return self._answer({"networks": self.table(networks, range(done)).T}, **about)
 
     def table(self, networks: range, blocks: range) -> Array:
         """[block, network, column] for whole cohorts, with NaN after a network has stopped."""
@@ -87,12 +94,13 @@ class StoredCurves:
             np.copyto(part, values, where=np.isfinite(values))  # stored NaNs may have any sign
         return table
 
-    def pooled(self) -> Any:
+    def pooled(self) -> bytes | None:
         query = sa.select(conditions.c.pooled_curves).where(
             conditions.c.experiment_id == self._experiment.id,
             conditions.c.number == self._row.number,
         )
-        return self._connection.execute(query).scalar_one()
+        blob: bytes | None = self._connection.execute(query).scalar_one()
+        return blob
 
     def _blocks_done(self) -> int:
         query = sa.select(sa.func.max(cohorts.c.blocks)).where(
@@ -103,7 +111,7 @@ class StoredCurves:
     def _ids(self, networks: range) -> list[str]:
         return [network_id(self._experiment.id, self._row.number, index) for index in networks]
 
-    def _answer(self, arrays: dict[str, Array]) -> dict[str, Any]:
+    def _answer(self, arrays: dict[str, Array], **about: object) -> Curves:
         """Each array has the table's columns as its first axis."""
 
         def measures(columns: dict[str, int | None]) -> dict[str, Any]:
@@ -116,9 +124,14 @@ class StoredCurves:
                 }
             return named
 
-        return measures(self.columns.overall) | {
+        fields: dict[str, Any] = measures(self.columns.overall) | {
             "condition": self._row.number,
             "networks_total": self._row.networks,
             "network_ids": None,
-            "trial_types": {name: measures(own) for name, own in self.columns.by_type.items()},
+            "trial_types": {
+                name: Measures.model_construct(**measures(own))
+                for name, own in self.columns.by_type.items()
+            },
         }
+        fields.update(about)
+        return Curves.model_construct(**fields)

@@ -29,7 +29,7 @@ class Database:
     def __init__(self, settings: Settings) -> None:
         url = _url(settings)
         self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
-        options: dict[str, Any] = {"pool_size": 10, "max_overflow": 10, "hide_parameters": True}
+        options: dict[str, object] = {"pool_size": 10, "max_overflow": 10, "hide_parameters": True}
         if self.file:
             options["connect_args"] = {"timeout": _PATIENCE_S, "isolation_level": None}
         else:
@@ -72,7 +72,7 @@ class Database:
                 connection.exec_driver_sql(begin)
             yield connection
 
-    def _configure(self, connection: Any, _: Any) -> None:
+    def _configure(self, connection: Any, _: object) -> None:
         if self.file:
             connection.execute("PRAGMA foreign_keys = ON")
             connection.execute("PRAGMA journal_size_limit = 16000000")

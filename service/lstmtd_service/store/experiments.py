@@ -1,19 +1,19 @@
 """Reading experiments."""
 
 import hashlib
-from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from lstmtd_model.spec import Spec
+from lstmtd_model.specs.experiment import Spec
 from lstmtd_model.versions import RELEASE
+from lstmtd_results.schemas import ExperimentSummary, Progress, Provenance, Status, TrainingState
 from lstmtd_service.errors import NotFound
-from lstmtd_service.schemas import ExperimentSummary, Progress, Provenance, Status, TrainingState
-from lstmtd_service.store import removal, retries
+from lstmtd_service.store import idempotency, removal
 from lstmtd_service.store.database import Connection
-from lstmtd_service.store.paging import newest_first
+from lstmtd_service.store.paging import Position, newest_first
+from lstmtd_service.store.rows import ExperimentRow, typed
 from lstmtd_service.store.tables import experiments, tags
 
 _VISIBLE = sa.select(experiments).where(~experiments.c.hidden)
@@ -28,47 +28,50 @@ class Filters(NamedTuple):
     created_before: datetime | None
 
 
-def find(connection: Connection, experiment_id: str) -> Any:
-    return _visible(connection.execute(_BY_ID, {"id": experiment_id}).first(), experiment_id)
+def find(connection: Connection, experiment_id: str) -> ExperimentRow:
+    row = connection.execute(_BY_ID, {"id": experiment_id}).first()
+    return _visible(typed(ExperimentRow, row) if row else None, experiment_id)
 
 
-def lock(connection: Connection, experiment_id: str) -> Any:
-    """Its row, hidden or not, or None. Every writer comes this way, and so none can deadlock:
-    the parents that it waits for are locked before it, since their ending reaches down to it."""
+def lock(connection: Connection, experiment_id: str) -> ExperimentRow | None:
+    """Its row, hidden or not. The parents that it waits for are locked first.
+
+    Every writer locks in this one order, and so none can deadlock.
+    """
     descent = [experiment_id]
     parent_of = sa.select(experiments.c.waits_for).where(experiments.c.id == sa.bindparam("id"))
     while parent := connection.execute(parent_of, {"id": descent[-1]}).scalar():
         descent.append(parent)
     for key in reversed(descent):
         row = connection.execute(_BY_ID.with_for_update(key_share=True), {"id": key}).first()
-    return row
+    return typed(ExperimentRow, row) if row else None
 
 
-def lock_visible(connection: Connection, experiment_id: str) -> Any:
+def lock_visible(connection: Connection, experiment_id: str) -> ExperimentRow:
     return _visible(lock(connection, experiment_id), experiment_id)
 
 
-def _visible(row: Any, experiment_id: str) -> Any:
+def _visible(row: ExperimentRow | None, experiment_id: str) -> ExperimentRow:
     if not row or (row.hidden and row.id != removal.linked_id.get()):
         raise NotFound(f"There is no experiment {experiment_id!r}.")
     return row
 
 
-def submitted_before(connection: Connection, origin: retries.Origin) -> str | None:
-    return retries.made_before(connection, experiments, origin)
+def submitted_before(connection: Connection, origin: idempotency.Requester) -> str | None:
+    return idempotency.made_before(connection, experiments, origin)
 
 
 def progress(connection: Connection, experiment_id: str) -> Progress:
     return Progress.model_validate(find(connection, experiment_id), from_attributes=True)
 
 
-def summarise(row: Any) -> ExperimentSummary:
-    spec = Spec.model_validate_json(row.spec)
-    return ExperimentSummary.model_validate({**row._mapping, "spec": spec, "name": spec.name})
+def summarise(row: ExperimentRow) -> ExperimentSummary:
+    spec = row.parsed_spec()
+    return ExperimentSummary.model_validate({**vars(row), "spec": spec, "name": spec.name})
 
 
-def provenance(row: Any, spec: Spec | None = None) -> Provenance:
-    spec = spec or Spec.model_validate_json(row.spec)
+def provenance(row: ExperimentRow, spec: Spec | None = None) -> Provenance:
+    spec = spec or row.parsed_spec()
     return Provenance(
         experiment_id=row.id,
         spec=spec,
@@ -81,8 +84,8 @@ def provenance(row: Any, spec: Spec | None = None) -> Provenance:
 
 
 def newest(
-    connection: Connection, only: Filters, after: tuple[float, str] | None, limit: int
-) -> Sequence[Any]:
+    connection: Connection, only: Filters, after: Position, limit: int
+) -> list[ExperimentRow]:
     query = _VISIBLE
     for name in "status", "owner":
         if value := getattr(only, name):
@@ -95,7 +98,7 @@ def newest(
         query = query.where(experiments.c.created_at >= _seconds(only.created_after))
     if only.created_before:
         query = query.where(experiments.c.created_at < _seconds(only.created_before))
-    return connection.execute(newest_first(query, experiments, after, limit)).all()
+    return newest_first(connection, ExperimentRow, query, experiments, after, limit)
 
 
 def _seconds(moment: datetime) -> float:

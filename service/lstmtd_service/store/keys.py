@@ -3,15 +3,14 @@
 import hashlib
 import secrets
 import time
-from collections.abc import Sequence
-from typing import Any
 
 import sqlalchemy as sa
 
 from lstmtd_model.validation import InputError
+from lstmtd_results.schemas import Scope
 from lstmtd_service.errors import NotFound
-from lstmtd_service.schemas import Scope
 from lstmtd_service.store.database import Connection
+from lstmtd_service.store.rows import KeyRow, typed
 from lstmtd_service.store.tables import api_keys
 
 ADMIN = "admin"  # the owner of what the server's own key makes
@@ -36,15 +35,16 @@ def create(connection: Connection, owner: str, scope: Scope, days: float | None)
     return key_id, key
 
 
-def find(connection: Connection, key: str) -> Any:
-    return connection.execute(sa.select(api_keys).where(api_keys.c.hash == digest(key))).first()
+def find(connection: Connection, key: str) -> KeyRow | None:
+    return next(iter(every(connection, api_keys.c.hash == digest(key))), None)
 
 
-def every(connection: Connection) -> Sequence[Any]:
-    return connection.execute(sa.select(api_keys).order_by(api_keys.c.created_at)).all()
+def every(connection: Connection, *where: sa.ColumnElement[bool]) -> list[KeyRow]:
+    query = sa.select(api_keys).where(*where).order_by(api_keys.c.created_at)
+    return [typed(KeyRow, row) for row in connection.execute(query)]
 
 
-def state(key: Any) -> str:
+def state(key: KeyRow) -> str:
     if key.revoked_at:
         return "revoked"
     return "expired" if key.expires_at and key.expires_at <= time.time() else "valid"

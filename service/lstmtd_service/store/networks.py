@@ -1,19 +1,20 @@
 """Networks, read out of their cohorts' checkpoints."""
 
 import re
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 
-from lstmtd_model import checkpoint
-from lstmtd_model.arithmetic import Array
-from lstmtd_model.condition import Condition
+from lstmtd_model.arrays import Array
+from lstmtd_model.studies.condition import Condition
+from lstmtd_model.training import checkpoint
+from lstmtd_results.schemas import Network, NetworkSummary
 from lstmtd_service import blobs
 from lstmtd_service.errors import NotFound
-from lstmtd_service.schemas import Network, NetworkSummary
 from lstmtd_service.store import conditions, experiments
 from lstmtd_service.store.database import Connection
+from lstmtd_service.store.rows import ConditionRow, ExperimentRow
 from lstmtd_service.store.tables import cohorts
 
 _SOME = sa.select(cohorts.c.first_network, cohorts.c.checkpoint).where(
@@ -27,14 +28,31 @@ def network_id(experiment_id: str, condition: int, index: int) -> str:
     return f"{experiment_id}-{condition}-{index}"
 
 
-def locate(connection: Connection, identifier: str) -> tuple[Any, int, Condition, int]:
-    """A network's experiment, its condition's number, that condition, and its index."""
-    if match := re.fullmatch(r"(\w+)-([0-9]{1,9})-([0-9]{1,9})", identifier):
-        experiment_id, number, index = match[1], int(match[2]), int(match[3])
-        experiment = experiments.find(connection, experiment_id)
-        condition = Condition.from_json(conditions.find(connection, experiment_id, number).spec)
-        if index < condition.spec.networks:
-            return experiment, number, condition, index
+class Place(NamedTuple):
+    """A network's id, in its parts."""
+
+    experiment_id: str
+    condition: int
+    network: int
+
+
+def split_id(identifier: str) -> Place | None:
+    match = re.fullmatch(r"(\w+)-([0-9]{1,9})-([0-9]{1,9})", identifier)
+    return Place(match[1], int(match[2]), int(match[3])) if match else None
+
+
+def experiment_of(identifier: str) -> str:
+    """The experiment's id, given that or one of its networks'."""
+    return place.experiment_id if (place := split_id(identifier)) else identifier
+
+
+def locate(connection: Connection, identifier: str) -> tuple[ExperimentRow, ConditionRow, int]:
+    """A network's experiment, its condition, and its index."""
+    if place := split_id(identifier):
+        experiment = experiments.find(connection, place.experiment_id)
+        row = conditions.find(connection, place.experiment_id, place.condition)
+        if place.network < row.networks:
+            return experiment, row, place.network
     raise NotFound(f"There is no network {identifier!r}.")
 
 
@@ -84,19 +102,19 @@ def page(
         first = start[1] if row.number == start[0] else 0
         indices = range(first, min(row.networks, first + limit - len(items)))
         if indices and only in (None, row.number):
-            condition = Condition.from_json(row.spec)
+            condition = row.condition
             records = load(connection, experiment_id, row.number, condition, indices)
             items += summarise(experiment_id, row.number, condition, records)
     return items
 
 
 def describe(connection: Connection, identifier: str) -> Network:
-    experiment, number, condition, index = locate(connection, identifier)
-    experiment_id = experiment.id
+    experiment, row, index = locate(connection, identifier)
+    experiment_id, number, condition = experiment.id, row.number, row.condition
     records = load(connection, experiment_id, number, condition, range(index, index + 1))
     (summary,) = summarise(experiment_id, number, condition, records)
     named = condition.shape.name_weights(checkpoint.kept_weights(records, condition)[0])
-    weights: dict[str, Any] = {name: values.tolist() for name, values in named.items()}
+    weights = {name: values.tolist() for name, values in named.items()}
     return Network(
         **vars(summary),
         parameters=condition.spec.model.model_dump(exclude_none=True),

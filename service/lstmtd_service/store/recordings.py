@@ -1,22 +1,23 @@
 """Stored recordings. The uploaded file is not kept, only its events."""
 
 import time
-from collections.abc import Sequence
-from typing import Any
 
 import sqlalchemy as sa
 
+from lstmtd_results.recording_schemas import Recording
 from lstmtd_service.errors import NotFound
-from lstmtd_service.recordings.schemas import Recording
-from lstmtd_service.store import retries
+from lstmtd_service.store import idempotency
 from lstmtd_service.store.database import Connection
-from lstmtd_service.store.paging import newest_first
+from lstmtd_service.store.paging import Position, newest_first
+from lstmtd_service.store.rows import RecordingRow, typed
 from lstmtd_service.store.tables import recordings
 
+_LIGHT = sa.select(*(recordings.c[name] for name in ("id", "name", "owner", "created_at")))
 
-def add(connection: Connection, recording: Recording, origin: retries.Origin) -> Recording:
-    retries.take_turn(connection, origin)
-    if earlier := retries.made_before(connection, recordings, origin):
+
+def add(connection: Connection, recording: Recording, origin: idempotency.Requester) -> Recording:
+    idempotency.lock_owner(connection, origin)
+    if earlier := idempotency.made_before(connection, recordings, origin):
         return load(connection, earlier)
     row = {"id": recording.id, "name": recording.name, "created_at": time.time()}
     connection.execute(
@@ -25,20 +26,24 @@ def add(connection: Connection, recording: Recording, origin: retries.Origin) ->
     return recording
 
 
-def find(connection: Connection, recording_id: str, *, lock: bool = False) -> Any:
-    query = sa.select(recordings).where(recordings.c.id == recording_id)
+def find(connection: Connection, recording_id: str, *, lock: bool = False) -> RecordingRow:
+    query = _LIGHT.where(recordings.c.id == recording_id)
     if row := connection.execute(query.with_for_update() if lock else query).first():
-        return row
+        return typed(RecordingRow, row)
     raise NotFound(f"There is no recording {recording_id!r}.")
 
 
 def load(connection: Connection, recording_id: str) -> Recording:
-    return Recording.model_validate_json(find(connection, recording_id).document)
+    own = recordings.c.id == find(connection, recording_id).id
+    document = connection.execute(sa.select(recordings.c.document).where(own)).scalar_one()
+    return Recording.model_validate_json(document)
 
 
-def newest(connection: Connection, after: tuple[float, str] | None, limit: int) -> Sequence[Any]:
-    query = sa.select(*(recordings.c[name] for name in ("id", "name", "owner", "created_at")))
-    return connection.execute(newest_first(query, recordings, after, limit)).all()
+def newest(
+    connection: Connection, owner: str | None, after: Position, limit: int
+) -> list[RecordingRow]:
+    query = _LIGHT.where(recordings.c.owner == owner) if owner else _LIGHT
+    return newest_first(connection, RecordingRow, query, recordings, after, limit)
 
 
 def delete(connection: Connection, recording_id: str) -> None:

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 
 import sqlalchemy as sa
 
-from lstmtd_service.schemas import ACTIVE
+from lstmtd_results.schemas import ACTIVE
 from lstmtd_service.store import tables
 from lstmtd_service.store.database import BATCH_BYTES, Connection, Database
 from lstmtd_service.store.tables import experiments, links

@@ -3,6 +3,9 @@
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.schema import SchemaItem
+
+_Type = type[sa.types.TypeEngine[Any]]
 
 metadata = sa.MetaData(
     naming_convention={
@@ -14,11 +17,11 @@ metadata = sa.MetaData(
 )
 
 
-def _required(name: str, kind: Any, default: Any = None) -> sa.Column[Any]:
+def _required(name: str, kind: _Type, default: object = None) -> sa.Column[Any]:
     return sa.Column(name, kind, nullable=False, default=default)
 
 
-def _key(name: str, kind: Any = sa.Integer) -> sa.Column[Any]:
+def _key(name: str, kind: _Type = sa.Integer) -> sa.Column[Any]:
     return sa.Column(name, kind, primary_key=True, autoincrement=False)
 
 
@@ -32,7 +35,7 @@ def _reference(name: str, table: str) -> sa.Column[Any]:
     return sa.Column(name, sa.Text, owner, nullable=False, index=True)
 
 
-def _retry_columns() -> list[Any]:
+def _idempotency_columns() -> list[SchemaItem]:
     return [
         _required("owner", sa.Text),
         sa.Column("idempotency_key", sa.Text),
@@ -46,7 +49,7 @@ experiments = sa.Table(
     "experiments",
     metadata,
     _key("id", sa.Text),
-    *_retry_columns(),
+    *_idempotency_columns(),
     _required("spec", sa.Text),
     _required("engine_version", sa.Integer),
     _required("status", sa.Text),
@@ -88,6 +91,7 @@ conditions = sa.Table(
     _required("criterion_blocks", sa.JSON, []),  # [block, how many networks] pairs
     _required("spec", sa.Text),
     sa.Column("pooled_curves", sa.LargeBinary),
+    sa.Column("shape", sa.Text, nullable=False, server_default=""),  # with the model's fingerprint
 )
 
 # A row holds up to 16 consecutive networks of a condition, which advance together.
@@ -146,7 +150,7 @@ recordings = sa.Table(
     "recordings",
     metadata,
     _key("id", sa.Text),
-    *_retry_columns(),
+    *_idempotency_columns(),
     _required("name", sa.Text),
     _required("created_at", sa.Double),
     _required("document", sa.Text),
@@ -154,7 +158,7 @@ recordings = sa.Table(
 )
 
 
-def _answers(name: str, *more: Any) -> sa.Table:
+def _answers(name: str, *more: SchemaItem) -> sa.Table:
     # They outlive what they were made from, which may be another owner's.
     return sa.Table(
         name,
@@ -162,7 +166,7 @@ def _answers(name: str, *more: Any) -> sa.Table:
         _key("id", sa.Text),
         _required("experiment_id", sa.Text),
         *more,
-        *_retry_columns(),
+        *_idempotency_columns(),
         _required("hidden", sa.Boolean, False),
         _required("created_at", sa.Double),
         _required("description", sa.JSON),
@@ -181,7 +185,7 @@ links = sa.Table(
     "links",
     metadata,
     _key("id", sa.Text),
-    *_retry_columns(),
+    *_idempotency_columns(),
     _required("key_id", sa.Text),
     _required("path", sa.Text),
     _required("secret", sa.Text),
@@ -197,7 +201,7 @@ webhooks = sa.Table(
     "webhooks",
     metadata,
     _key("id", sa.Text),
-    *_retry_columns(),
+    *_idempotency_columns(),
     _required("url", sa.Text),
     _required("secret", sa.Text),
     sa.Column("last_error", sa.Text),

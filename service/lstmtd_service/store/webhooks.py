@@ -3,30 +3,31 @@
 import base64
 import secrets
 import time
-from collections.abc import Sequence
-from typing import Any
 
 import sqlalchemy as sa
 
+from lstmtd_results.schemas import NewWebhook
 from lstmtd_service.errors import NotFound
-from lstmtd_service.store import retries
+from lstmtd_service.store import idempotency
 from lstmtd_service.store.database import Connection
+from lstmtd_service.store.rows import DeliveryRow, typed
 from lstmtd_service.store.tables import deliveries, webhooks
 
 
-def add(connection: Connection, url: str, origin: retries.Origin) -> Any:
-    retries.take_turn(connection, origin)
-    if not (hook_id := retries.made_before(connection, webhooks, origin)):
+def add(connection: Connection, url: str, origin: idempotency.Requester) -> NewWebhook:
+    idempotency.lock_owner(connection, origin)
+    if not (hook_id := idempotency.made_before(connection, webhooks, origin)):
         hook_id, secret = secrets.token_hex(8), base64.b64encode(secrets.token_bytes(32)).decode()
         row = {"id": hook_id, "url": url, "secret": f"whsec_{secret}"}
         connection.execute(webhooks.insert(), origin._asdict() | row)
     return next(row for row in every(connection) if row.id == hook_id)
 
 
-def every(connection: Connection) -> Sequence[Any]:
+def every(connection: Connection) -> list[NewWebhook]:
     pending = sa.select(sa.func.count()).where(deliveries.c.webhook_id == webhooks.c.id)
     query = sa.select(webhooks, pending.scalar_subquery().label("pending"))
-    return connection.execute(query.order_by(webhooks.c.url)).all()
+    rows = connection.execute(query.order_by(webhooks.c.url))
+    return [NewWebhook.model_validate(row, from_attributes=True) for row in rows]
 
 
 def remove(connection: Connection, hook_id: str) -> None:
@@ -42,25 +43,27 @@ def notify(connection: Connection, body: str) -> None:
         connection.execute(deliveries.insert(), row | {"due_at": time.time()})
 
 
-def due(connection: Connection, most: int) -> list[Any]:
+def due(connection: Connection, most: int) -> list[DeliveryRow]:
     """Up to `most` for each address, so that one's backlog hides no other's notice."""
     query = sa.select(deliveries, webhooks.c.url, webhooks.c.secret).join(webhooks)
     query = query.where(deliveries.c.due_at <= time.time()).order_by(deliveries.c.due_at)
     return [
-        row
+        typed(DeliveryRow, row)
         for hook_id in connection.execute(sa.select(webhooks.c.id)).scalars().all()
         for row in connection.execute(query.where(webhooks.c.id == hook_id).limit(most))
     ]
 
 
-def claim(connection: Connection, delivery: Any, seconds: float) -> bool:
+def claim(connection: Connection, delivery: DeliveryRow, seconds: float) -> bool:
     """One process gets each attempt. If it dies, the notice comes due again."""
     unclaimed = deliveries.c.id == delivery.id, deliveries.c.attempts == delivery.attempts
     values = {"attempts": delivery.attempts + 1, "due_at": time.time() + seconds}
     return connection.execute(deliveries.update().where(*unclaimed), values).rowcount == 1
 
 
-def settle(connection: Connection, delivery: Any, error: str | None, retry_s: float | None) -> None:
+def settle(
+    connection: Connection, delivery: DeliveryRow, error: str | None, retry_s: float | None
+) -> None:
     own = deliveries.c.id == delivery.id
     if error and retry_s:
         connection.execute(deliveries.update().where(own).values(due_at=time.time() + retry_s))

@@ -2,22 +2,22 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from lstmtd_model.condition import Condition
-from lstmtd_model.spec import Spec
 from lstmtd_model.statistics import median_of_counts
+from lstmtd_model.studies.condition import Condition
 from lstmtd_model.versions import ENGINE_VERSION
+from lstmtd_results.schemas import ACTIVE
 from lstmtd_service import blobs
-from lstmtd_service.jobs.unit import Outcome, Share
-from lstmtd_service.schemas import ACTIVE
 from lstmtd_service.store import lifecycle
 from lstmtd_service.store.database import Connection
 from lstmtd_service.store.experiments import lock
+from lstmtd_service.store.rows import ExperimentRow, RunnableRow, typed
 from lstmtd_service.store.tables import cohorts, conditions, curve_chunks, experiments, traces
+from lstmtd_service.units import Outcome, StoredCohort, TraceRow
 
 _LIVE = cohorts.c.live > sa.literal_column("0")  # a literal, so that the partial index applies
 _PLACE = sa.tuple_(cohorts.c.condition, cohorts.c.first_network)
@@ -37,10 +37,11 @@ def gpu_unit(least_networks: int) -> UnitSize:
     return UnitSize(least_networks, 65_536, 4096, 1e11)
 
 
-def runnable(connection: Connection) -> Sequence[Any]:
+def runnable(connection: Connection) -> list[RunnableRow]:
     columns = (experiments.c[name] for name in ("id", "status", "engine_version", "pool_curves"))
     query = sa.select(*columns).where(experiments.c.status.in_(ACTIVE))
-    return connection.execute(query.where(experiments.c.waits_for.is_(None))).all()
+    rows = connection.execute(query.where(experiments.c.waits_for.is_(None)))
+    return [typed(RunnableRow, row) for row in rows]
 
 
 def start(connection: Connection, experiment_id: str) -> None:
@@ -51,13 +52,13 @@ def start(connection: Connection, experiment_id: str) -> None:
         lifecycle.change(connection, row.id, status="running")
 
 
-def next_shares(
+def next_cohorts(
     connection: Connection,
     experiment_id: str,
     busy: Collection[tuple[int, int]],
     slots: int,
     size: UnitSize = CPU_UNIT,
-) -> list[Share]:
+) -> list[StoredCohort]:
     """The cohorts of the next unit: enough to fill the lanes, but a fair part of what is left."""
     own = cohorts.c.experiment_id == experiment_id
     order = cohorts.c.kernel, cohorts.c.condition, cohorts.c.first_network
@@ -67,10 +68,10 @@ def next_shares(
     if sum(row.live for row in free if row.kernel == free[0].kernel) < size.least_networks:
         return []
 
-    specs = sa.select(conditions.c.number, conditions.c.spec)
+    specs = sa.select(conditions.c.number, conditions.c.spec, conditions.c.shape)
     specs = specs.where(conditions.c.experiment_id == experiment_id)
     first = connection.execute(specs.where(conditions.c.number == free[0].condition)).one()
-    condition = Condition.from_json(first.spec)
+    condition = Condition.stored(first.spec, first.shape)
     affordable = size.most_work / (condition.shape.weight_count * condition.block_steps)
     wanted = min(
         size.most_networks, affordable, math.ceil(sum(row.live for row in pending) / slots)
@@ -83,35 +84,37 @@ def next_shares(
         wanted -= row.live
 
     specs = specs.where(conditions.c.number.in_({number for number, _ in chosen}))
-    texts = {row.number: row.spec for row in connection.execute(specs)}
+    texts = {row.number: (row.spec, row.shape) for row in connection.execute(specs)}
     return [
-        Share(
+        StoredCohort(
             row.condition, row.first_network, row.networks, row.blocks, row.attempts,
-            texts[row.condition], row.checkpoint, row.origin,
+            texts[row.condition][0], texts[row.condition][1], row.checkpoint, row.origin,
         )
         for row in connection.execute(sa.select(cohorts).where(*_among(experiment_id, chosen)))
     ]  # fmt: skip
 
 
 def commit(
-    connection: Connection, experiment_id: str, shares: list[Share], outcomes: list[Outcome]
+    connection: Connection, experiment_id: str, unit: list[StoredCohort], outcomes: list[Outcome]
 ) -> int:
     """Store what is still wanted of a unit, and return the steps that this adds."""
     row = lock(connection, experiment_id)
     if not row or row.status != "running" or row.engine_version != ENGINE_VERSION:
         return 0
-    steps = store(connection, row, shares, outcomes)
+    steps = store(connection, row, unit, outcomes)
     left = sa.select(cohorts.c.kernel).where(cohorts.c.experiment_id == row.id, _LIVE).limit(1)
     if not connection.execute(left).first():
         lifecycle.end(connection, row, "succeeded")
     return steps
 
 
-def store(connection: Connection, row: Any, shares: list[Share], outcomes: list[Outcome]) -> int:
-    """The part of a commit that an import shares. `row` is the experiment's, locked."""
+def store(
+    connection: Connection, row: ExperimentRow, unit: list[StoredCohort], outcomes: list[Outcome]
+) -> int:
+    """The part of a commit that an import unit. `row` is the experiment's, locked."""
     experiment_id = row.id
-    current = _unchanged(connection, experiment_id, shares)
-    fresh = [pair for pair in zip(shares, outcomes, strict=True) if pair[0].place in current]
+    current = _unchanged(connection, experiment_id, unit)
+    fresh = [pair for pair in zip(unit, outcomes, strict=True) if pair[0].place in current]
     if not fresh:
         return 0
 
@@ -120,7 +123,7 @@ def store(connection: Connection, row: Any, shares: list[Share], outcomes: list[
     steps = sum(outcome.steps for _, outcome in fresh)
     settled = row.blocks_settled + sum(outcome.blocks_settled for _, outcome in fresh)
     progress = settled / max(1, row.blocks_total)
-    if not row.blocks_total and (spec := Spec.model_validate_json(row.spec)).search:
+    if not row.blocks_total and (spec := row.parsed_spec()).search:
         progress = lifecycle.extend_search(connection, row.id, spec)
     lifecycle.change(
         connection, row.id,
@@ -129,23 +132,25 @@ def store(connection: Connection, row: Any, shares: list[Share], outcomes: list[
     return steps
 
 
-def add_traces(connection: Connection, experiment_id: str, rows: list[dict[str, Any]]) -> None:
-    if rows:
+def add_traces(
+    connection: Connection, experiment_id: str, recorded: list[tuple[int, TraceRow]]
+) -> None:
+    """Each with its condition's number."""
+    if rows := [trace._asdict() | {"condition": number} for number, trace in recorded]:
         connection.execute(traces.insert().values(experiment_id=experiment_id), rows)
 
 
-def fail_runnable(connection: Connection, reason: str) -> None:
-    for key in sorted(row.id for row in runnable(connection)):
-        if row := lock(connection, key):
-            lifecycle.end(connection, row, "failed", reason)
+def fail(connection: Connection, experiment_id: str, reason: str) -> None:
+    if row := lock(connection, experiment_id):
+        lifecycle.end(connection, row, "failed", reason)
 
 
 def blame(
-    connection: Connection, experiment_id: str, shares: list[Share], reason: str, most: int
+    connection: Connection, experiment_id: str, unit: list[StoredCohort], reason: str, most: int
 ) -> None:
     """Count a failed attempt, and fail the experiment once a cohort has used them all."""
     row = lock(connection, experiment_id)
-    if not row or not (current := _unchanged(connection, experiment_id, shares)):
+    if not row or not (current := _unchanged(connection, experiment_id, unit)):
         return
     update = cohorts.update().where(*_among(experiment_id, current))
     attempts = update.values(attempts=cohorts.c.attempts + 1).returning(cohorts.c.attempts)
@@ -153,7 +158,7 @@ def blame(
         lifecycle.end(connection, row, "failed", f"Training failed {most} times: {reason}")
 
 
-def _among(experiment_id: str, places: Collection[tuple[int, int]]) -> list[Any]:
+def _among(experiment_id: str, places: Collection[tuple[int, int]]) -> list[sa.ColumnElement[bool]]:
     # The plain lists let SQLite use the primary key, which the pairs alone would not.
     return [
         cohorts.c.experiment_id == experiment_id,
@@ -163,16 +168,18 @@ def _among(experiment_id: str, places: Collection[tuple[int, int]]) -> list[Any]
     ]
 
 
-def _unchanged(connection: Connection, experiment_id: str, shares: list[Share]) -> set[Any]:
-    """The fence: a unit counts only for cohorts that are still where it found them."""
-    found = {share.place: share.blocks for share in shares}
+def _unchanged(
+    connection: Connection, experiment_id: str, unit: list[StoredCohort]
+) -> set[tuple[int, int]]:
+    """A unit counts only for cohorts that are still where it found them."""
+    found = {cohort.place: cohort.blocks for cohort in unit}
     query = sa.select(cohorts.c.condition, cohorts.c.first_network, cohorts.c.blocks)
     rows = connection.execute(query.where(_LIVE, *_among(experiment_id, list(found))))
     return {(number, first) for number, first, blocks in rows if found[number, first] == blocks}
 
 
 def _store_cohorts(
-    connection: Connection, experiment_id: str, fresh: list[tuple[Share, Outcome]]
+    connection: Connection, experiment_id: str, fresh: list[tuple[StoredCohort, Outcome]]
 ) -> None:
     update = (
         cohorts.update()
@@ -184,15 +191,15 @@ def _store_cohorts(
         )
     )
     checkpoints, chunks, recorded = [], [], []
-    for share, outcome in fresh:
+    for cohort, outcome in fresh:
         checkpoints.append(
-            {"number": share.condition, "first": share.first_network}
+            {"number": cohort.condition, "first": cohort.first_network}
             | {"checkpoint": outcome.checkpoint, "blocks": outcome.blocks, "live": outcome.live}
         )
         if outcome.curves:
-            place = {"condition": share.condition, "first_network": share.first_network}
-            chunks.append(place | {"blocks_before": share.blocks, "data": outcome.curves})
-        recorded += [trace | {"condition": share.condition} for trace in outcome.traces]
+            place = {"condition": cohort.condition, "first_network": cohort.first_network}
+            chunks.append(place | {"blocks_before": cohort.blocks, "data": outcome.curves})
+        recorded += [(cohort.condition, trace) for trace in outcome.traces]
     connection.execute(update, checkpoints)
     if chunks:
         connection.execute(curve_chunks.insert().values(experiment_id=experiment_id), chunks)
@@ -200,11 +207,11 @@ def _store_cohorts(
 
 
 def _store_conditions(
-    connection: Connection, experiment_id: str, fresh: list[tuple[Share, Outcome]]
+    connection: Connection, experiment_id: str, fresh: list[tuple[StoredCohort, Outcome]]
 ) -> None:
     by_condition = defaultdict(list)
-    for share, outcome in fresh:
-        by_condition[share.condition].append(outcome)
+    for cohort, outcome in fresh:
+        by_condition[cohort.condition].append(outcome)
     own = conditions.c.experiment_id == experiment_id
     updates = []
     for row in connection.execute(

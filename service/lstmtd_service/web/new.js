@@ -3,7 +3,6 @@ import { ask, showFigure } from "./api.js";
 import { coalesced, el, errorLine, field, figure, reporting, section, select } from "./dom.js";
 
 const PARADIGMS = [["delay", "Delay conditioning"], ["trace", "Trace conditioning"], ["extended", "Extended conditioning"]];
-const MODELS = [["lstm", "LSTM + TD"], ["csc", "Complete serial compound"], ["microstimulus", "Microstimulus"], ["presence", "Presence"]];
 
 export async function newView(signal) {
   const openapi = await (await fetch("openapi.json", { signal })).json();
@@ -13,7 +12,7 @@ export async function newView(signal) {
   const name = el("input", { maxLength: 200 });
   const interval = el("input", { type: "number", value: 1, min: 0, step: "any" });
   const networks = el("input", { type: "number", value: 30, min: 1 });
-  const model = select(MODELS);
+  const model = select((await ask("models", { signal })).items.map(({ name, title }) => [name, title]));
   const text = el("textarea", { rows: 14, spellcheck: false });
   const [timeline, cost, error] = [figure("The timeline of each trial type"), el("p", { role: "status" }), errorLine()];
 

@@ -3,8 +3,6 @@ import { ask } from "./api.js";
 import { band, chart, edge, line, UNIT_RANGE } from "./charts.js";
 import { coalesced, el, errorLine, field, reporting, section } from "./dom.js";
 
-const TITLES = { dopamine: "Dopamine, δ", prediction: "Reward prediction, y", ramp: "Steepest cell's state, from rest", value: "Value, V" };
-
 export function liveProbe(path, signal) {
   const [reward, cue] = [0, 1].map(() => el("input", { type: "range", min: 0, disabled: true }));
   const [rewardText, cueText, caption, error] = [el("span", {}, "Reward"), el("span", {}, "Cue"), el("p", { className: "dim" }), errorLine()];
@@ -12,8 +10,7 @@ export function liveProbe(path, signal) {
   let condition, stimulus, end;
   const series = [edge, edge, line("--dim", { width: 1, dash: [4, 4] }), line("--accent")];
   const shape = { bands: [band(1, 2)], marks: () => stimulus, x: { range: (_, start) => [start, end ?? 1] } };
-  const charts = Object.entries(TITLES).map(([name, title]) => [name, chart(title, "Time from trial start (s)", series, signal, { ...shape, y: name === "prediction" ? UNIT_RANGE : {} })]);
-  charts.at(-1)[1].element.hidden = true;
+  const [charts, grid] = [new Map(), el("div", { className: "grid" })];
 
   const request = () => ({
     condition: condition?.index,
@@ -53,14 +50,16 @@ export function liveProbe(path, signal) {
       }
       rewardText.textContent = omit.checked ? "No reward" : `Reward at ${Number(reward.value)} s`;
       cueText.textContent = `Cue lasts ${Number(cue.value)} s`;
-      const { time_s: times, trials: { normal, live }, population } = await summarise();
+      const { time_s: times, trials: { normal, live }, population, titles } = await summarise();
       if (!live) return;
       stimulus = live;
-      for (const [name, { show, element }] of charts) {
+      for (const [name, title] of Object.entries(titles)) {
+        const y = name === "prediction" ? UNIT_RANGE : {};
+        if (!charts.has(title)) charts.set(title, chart(title, "Time from trial start (s)", series, signal, { ...shape, y }));
         const own = live.signals[name];
-        element.hidden = !own;
-        if (own) show(times, own.upper_quartile, own.lower_quartile, normal.signals[name].median, own.median);
+        charts.get(title).show(times, own.upper_quartile, own.lower_quartile, normal.signals[name].median, own.median);
       }
+      grid.replaceChildren(...Object.values(titles).map((title) => charts.get(title).element));
       caption.textContent = `Median and quartiles of ${population}. Dashed: a normal trial. The tint is the cue, and the upright line the reward.`;
     }),
   );
@@ -72,7 +71,7 @@ export function liveProbe(path, signal) {
       "Live probe",
       el("div", { className: "grid", oninput: draw }, controls),
       error,
-      el("div", { className: "grid" }, charts.map(([, { element }]) => element)),
+      grid,
       caption,
     ),
     use(current) {

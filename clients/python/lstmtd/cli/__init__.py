@@ -6,11 +6,10 @@ from typing import Annotated
 
 import typer
 
-from lstmtd.cli import administration, experiments, recordings, science, stored, transfers
-from lstmtd.errors import Error
+from lstmtd.cli import administration, experiments, models, recordings, science, stored, transfers
+from lstmtd.errors import Error, needing_the_full_install
 from lstmtd_model.validation import InputError
 from lstmtd_model.versions import ENGINE_VERSION, RELEASE
-from lstmtd_service.errors import ServiceError
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -18,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in science, recordings, experiments, stored, transfers, administration:
+for module in science, models, recordings, experiments, stored, transfers, administration:
     app.add_typer(module.app)
 
 
@@ -44,6 +43,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every name
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="lstmtd")
-    except (Error, InputError, ServiceError, OSError) as error:
+        with needing_the_full_install("This command"):
+            app(prog_name="lstmtd")
+    except (Error, InputError, OSError) as error:
         sys.exit(f"error: {' '.join(str(error).split())}")

@@ -5,17 +5,19 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from pydantic import BaseModel, Field
 
-from lstmtd.cli.session import print_table
+from lstmtd.cli.session import ModelFiles, print_table
+from lstmtd.errors import Error
 from lstmtd_model.validation import Text, parse
-from lstmtd_service.schemas import Scope
+from lstmtd_results.schemas import Scope
 
 if TYPE_CHECKING:
     from lstmtd_service.settings import Settings
+    from lstmtd_service.store.database import Connection
 
 app = typer.Typer()
 keys_app = typer.Typer(no_args_is_help=True, help="Manage keys, directly in the database.")
@@ -26,18 +28,25 @@ Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 takes any that is free.")]
 
 
-def _settings() -> "Settings":
+@contextmanager
+def _settings() -> "Iterator[Settings]":
+    """Within this, the service's refusals are the command's."""
+    from lstmtd_service.errors import ServiceError
     from lstmtd_service.settings import Settings
 
-    return Settings.read()
+    try:
+        yield Settings.read()
+    except ServiceError as error:
+        raise Error(str(error)) from None
 
 
 @app.command()
-def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+def serve(host: Host = "127.0.0.1", port: Port = 8000, models: ModelFiles = None) -> None:
     """Run the API and its workers, until Ctrl-C or SIGTERM."""
     from lstmtd_service import server
 
-    server.serve(_settings(), host, port)
+    with _settings() as settings:
+        server.serve(settings, host, port)
 
 
 @app.command()
@@ -46,7 +55,7 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
     from lstmtd_service.store.backup import back_up
     from lstmtd_service.store.database import Database
 
-    with closing(Database(_settings())) as database:
+    with _settings() as settings, closing(Database(settings)) as database:
         back_up(database, file)
     print(f"Wrote {file}")
 
@@ -60,10 +69,14 @@ def precompile() -> None:
 
 
 @contextmanager
-def _key_store() -> Iterator[Any]:
+def _key_store() -> "Iterator[Connection]":
     from lstmtd_service.store.schema import open_database
 
-    with closing(open_database(_settings())) as database, database.write() as connection:
+    with (
+        _settings() as settings,
+        closing(open_database(settings)) as database,
+        database.write() as connection,
+    ):
         yield connection
 
 
@@ -120,7 +133,8 @@ def certificates(
     """Make the certificates that admit servers, a scheduler and workers to one cluster."""
     from lstmtd_service.jobs.certificates import make_certificates
 
-    make_certificates(folder, days)
+    with _settings():
+        make_certificates(folder, days)
     print(f"Wrote {folder}. Copy it to each machine, and name it in LSTMTD_CERTIFICATES.")
 
 
@@ -129,7 +143,8 @@ def scheduler(host: Host = "127.0.0.1", port: Port = 8786) -> None:
     """Run the scheduler."""
     from lstmtd_service.jobs.nodes import run_scheduler
 
-    run_scheduler(_settings(), host, port)
+    with _settings() as settings:
+        run_scheduler(settings, host, port)
 
 
 @cluster_app.command()
@@ -137,8 +152,10 @@ def worker(
     host: Annotated[
         str | None, typer.Option(help="Default: the address that faces the scheduler.")
     ] = None,
+    models: ModelFiles = None,
 ) -> None:
     """Train for the scheduler at LSTMTD_SCHEDULER, on LSTMTD_WORKERS cores."""
     from lstmtd_service.jobs.nodes import run_workers
 
-    run_workers(_settings(), host)
+    with _settings() as settings:
+        run_workers(settings, host)

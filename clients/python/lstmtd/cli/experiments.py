@@ -14,6 +14,7 @@ from lstmtd.cli.session import (
     ExperimentId,
     Force,
     Limit,
+    ModelFiles,
     OnlyLearned,
     SpecFile,
     chosen_networks,
@@ -22,8 +23,8 @@ from lstmtd.cli.session import (
     print_table,
 )
 from lstmtd.outputs import Outputs, one_file
-from lstmtd_model.probe_spec import ProbeSpec
-from lstmtd_model.spec import Parent
+from lstmtd_model.specs.experiment import Parent
+from lstmtd_model.specs.probe import ProbeSpec
 from lstmtd_model.validation import InputError, parse
 
 app = typer.Typer()
@@ -36,13 +37,14 @@ def submit(
         str | None, typer.Option(metavar="ID", help="Go on training this experiment's networks.")
     ] = None,
     condition: Annotated[int | None, typer.Option(min=0, help="Of that experiment.")] = None,
+    models: ModelFiles = None,
 ) -> None:
     """Queue a spec, print its id, and return at once."""
     chain = specs.load(spec).chain
     if start_from:
         chain.start_from = parse(Parent, {"experiment": start_from, "condition": condition})
     needs_server = not _server_is_running()
-    with open_lab() as lab:
+    with open_lab(models) as lab:
         for phase in lab.submit_chain(chain):
             print(*(run.id for run in phase), sep="\n")
     if needs_server:
@@ -82,9 +84,10 @@ def show(
     experiment: ExperimentId,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for it to end first.")] = False,
     json: Annotated[bool, typer.Option("--json", help="Print all of it, as JSON.")] = False,
+    models: ModelFiles = None,
 ) -> None:
     """Show how many networks have learned, or the capacities that a search has found."""
-    with open_lab() as lab:
+    with open_lab(models) as lab:
         run = lab.experiment(experiment)
         info = (run.wait() if wait else run).info
         if json:
@@ -109,7 +112,7 @@ def rank(
     """Rank a sweep's conditions, even while it runs."""
     with open_lab() as lab:
         run = lab.experiment(experiment)
-        print_table(run.ranking(by or ()).to_dict("records"))  # type: ignore[arg-type]
+        print_table(run.ranking(by or ()).to_dict("records"))
         if heat_map and not run.spec.sweep:
             raise InputError("--heat-map", "this experiment sweeps nothing")
         if heat_map:
@@ -129,6 +132,7 @@ def probe(
     learned: OnlyLearned = False,
     out: Annotated[Path | None, typer.Option(help="Default: results/probe-ID.")] = None,
     force: Force = False,
+    models: ModelFiles = None,
 ) -> None:
     """Probe an experiment's networks, and write a figure and every signal as CSV."""
     from lstmtd.results import write_csv, write_figure
@@ -140,7 +144,7 @@ def probe(
         "networks": chosen_networks(everyone, learned),
     }
     request |= {name: value for name, value in given.items() if value not in (None, [])}
-    with open_lab() as lab:
+    with open_lab(models) as lab:
         result = lab.experiment(experiment).probe(**request)
     folder = out or Path("results") / f"probe-{result.id or experiment}"
     source = f"{experiment} --condition {result.data.condition}"
@@ -158,9 +162,9 @@ def cancel(experiment: ExperimentId) -> None:
 
 
 @app.command()
-def resume(experiment: ExperimentId) -> None:
+def resume(experiment: ExperimentId, models: ModelFiles = None) -> None:
     """Go on from the checkpoints of a cancelled or failed experiment."""
-    with open_lab() as lab:
+    with open_lab(models) as lab:
         print(experiment, lab.experiment(experiment).resume().status)
 
 
@@ -173,7 +177,8 @@ def delete(experiment: ExperimentId) -> None:
 
 
 def _server_is_running() -> bool:
-    from lstmtd_service.folder import DataFolder
-    from lstmtd_service.settings import Settings
+    if os.environ.get("LSTMTD_URL"):
+        return True
+    from lstmtd import launcher
 
-    return bool(os.environ.get("LSTMTD_URL") or DataFolder(Settings.read().data_dir).servers())
+    return launcher.is_serving()

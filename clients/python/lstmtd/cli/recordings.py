@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -13,6 +13,7 @@ from lstmtd import specs
 from lstmtd.cli.session import (
     Everyone,
     Force,
+    ModelFiles,
     OnlyLearned,
     cancelled_by_ctrl_c,
     chosen_networks,
@@ -20,11 +21,9 @@ from lstmtd.cli.session import (
     print_table,
 )
 from lstmtd.outputs import Outputs
+from lstmtd.populations import Population, populations
 from lstmtd_model.validation import InputError, parse
-from lstmtd_service.recordings.schemas import Layout, Mapping
-
-if TYPE_CHECKING:
-    from lstmtd.drawing import Population
+from lstmtd_results.recording_schemas import Layout, Mapping
 
 app = typer.Typer()
 TableFile = Annotated[
@@ -74,7 +73,7 @@ def predict(
     step_s: Annotated[float | None, typer.Option(help="Default: a tenth of the interval.")] = None,
     model: Annotated[
         list[str] | None,
-        typer.Option(help="lstm (default), csc, microstimulus, presence; repeatable."),
+        typer.Option(help="A kind that `lstmtd models` lists; repeatable. Default: lstm."),
     ] = None,
     design: Annotated[bool, typer.Option("--design", help="Train on the inferred design.")] = False,
     spec: Annotated[Path | None, typer.Option(help="Or on this spec, such as design.json.")] = None,
@@ -93,26 +92,32 @@ def predict(
         float | None, typer.Option(help="The sensor's time constant.")
     ] = None,
     force: Force = False,
+    models: ModelFiles = None,
 ) -> None:
     """Train networks on an event table, and predict dopamine on its own clock."""
-    from lstmtd.drawing import populations
-
     if design + bool(spec) + bool(experiment) > 1 or (model and experiment):
         raise InputError(
             "", "give only one of --design, --spec and --experiment, which takes no --model"
         )
     folder = out or Path("results") / file.stem
-    outputs = Outputs(folder, "predict", file, force=force, inputs=[trace, spec])
+    details = {
+        "the table": file,
+        "--sheet": sheet or "any",
+        "--cue": cue,
+        "--reward": reward,
+        "--trace": trace,
+    }
+    outputs = Outputs(folder, "predict", file, force=force, details=details, inputs=[trace, spec])
     if len(set(model or ())) < 2 and not (spec or experiment):  # else each may get a folder
         outputs.check("prediction.csv", "trials.csv")
-    request = {
+    request: dict[str, object] = {
         "networks": chosen_networks(everyone, learned),
         "unfinished": unfinished,
         "learn": learn,
         "sensor_decay_s": sensor_decay_s,
     }
     request |= _read_trace(trace, trace_unit) if trace else {}
-    with open_lab() as lab, cancelled_by_ctrl_c(lab):
+    with open_lab(models) as lab, cancelled_by_ctrl_c(lab):
         stored = lab.experiment(experiment) if experiment else None
         if stored and stored.status != "succeeded" and not unfinished:
             raise InputError(
@@ -126,11 +131,11 @@ def predict(
                 time_column=time_column, label_column=label_column, cue_offset=cue_offset,
                 cue_duration_s=cue_duration_s, step_s=step_s, sheet=sheet,
             )  # fmt: skip
-        _describe(recording)
+        _describe(recording, with_step=not (stored or spec))
         if stored:
             chain = [[stored]]
         else:
-            document = (
+            document: Any = (
                 specs.read_file(spec) if spec else recording.spec("design" if design else "replay")
             )
             if model and isinstance(document, dict):
@@ -138,17 +143,13 @@ def predict(
             chain = lab.submit_chain(document, reuse=True)
             for run in (run for phase in chain for run in phase):
                 run.wait()
-        every = populations(chain)
+        every, runs = populations(chain)[-1], {run.id: run for run in chain[-1]}
         used = every if everyone else _worth_predicting(every, learned)
-        found = {
-            item: "" if len(every) == 1 else f"{item.model}-{number}" if item.label else item.model
-            for number, item in enumerate(every)
-            if item in used
-        }
+        found = [(item, _folder_of(item, every)) for item in used]
         if found or outputs.is_new():  # a failure leaves an earlier prediction whole
-            with outputs.writing(keep=["design.json"]) as scratch:
+            with outputs.writing(editable=["design.json"]) as scratch:
                 _write_design(recording, scratch)
-                figures = _write(recording, found, request, scratch)
+                figures = _write(recording, runs, found, request, scratch)
     if not found:
         raise InputError(
             "",
@@ -170,26 +171,34 @@ def _as_options() -> Iterator[None]:
         raise InputError(f"--{field.replace('_', '-')}" if option else field, message) from None
 
 
-def _describe(recording: lstmtd.Recording) -> None:
+def _describe(recording: lstmtd.Recording, with_step: bool) -> None:
+    """Networks that come from elsewhere have a step of their own."""
     info = recording.info
+    notes = [note for note in info.notes if with_step or not note.startswith("The step is")]
     cues = ", ".join(f"{len(spans)} × {name}" for name, spans in info.events.cues.items())
-    print(f"Read {cues} and {len(info.events.rewards)} rewards.", *info.notes, sep="\n")
+    print(f"Read {cues} and {len(info.events.rewards)} rewards.", *notes, sep="\n")
     if info.left_out:
         print("Left out:", ", ".join(f"{name} ({count})" for name, count in info.left_out.items()))
 
 
-def _worth_predicting(found: "list[Population]", only_learned: bool) -> "list[Population]":
+def _worth_predicting(found: list[Population], only_learned: bool) -> list[Population]:
     """A model that did not learn keeps its place beside others, but is no prediction alone."""
     usable = []
     for item in found:
-        summary = next(own for own in item.run.info.conditions if own.index == item.condition)
+        summary = item.condition
         if summary.learned is not None:
             print(
                 f"{item.name}: {summary.learned} of {summary.networks} networks learned "
-                f"(experiment {item.run.id})."
+                f"(experiment {item.run.info.id})."
             )
         usable += [item] if summary.learned != 0 else []
     return usable if only_learned or not usable else found
+
+
+def _folder_of(item: Population, every: list[Population]) -> str:
+    if len(every) == 1:
+        return ""
+    return f"{item.model.name}-{every.index(item)}" if item.label else item.model.name
 
 
 def _write_design(recording: lstmtd.Recording, folder: Path) -> None:
@@ -198,18 +207,25 @@ def _write_design(recording: lstmtd.Recording, folder: Path) -> None:
 
 
 def _write(
-    recording: lstmtd.Recording, found: "dict[Population, str]", request: Any, folder: Path
+    recording: lstmtd.Recording,
+    runs: dict[str, lstmtd.Run],
+    found: list[tuple[Population, str]],
+    request: dict[str, Any],
+    folder: Path,
 ) -> list[Path]:
-    """Each population goes to the folder that it has in `found`. Returns the figures' paths."""
+    """`found` holds each population and its folder's name. Returns the figures' paths."""
     import pandas as pd
 
     from lstmtd.results import write_csv, write_figure
-    from lstmtd_service.formats.datasets import population_columns
+    from lstmtd_results.datasets import population_columns
 
     fits, figures = [], []
-    for item, name in found.items():
-        prediction = recording.predict(item.run, condition=item.condition, **request)
-        print(f"{item.name}: predicted by {prediction.data.population}.")
+    for item, name in found:
+        prediction = recording.predict(
+            runs[item.run.info.id], condition=item.condition.index, **request
+        )
+        step_s = item.condition.spec.step_s
+        print(f"{item.name}: predicted by {prediction.data.population}, in steps of {step_s:g} s.")
         place = folder / name
         place.mkdir(exist_ok=True)
         write_csv(prediction.to_dataframe(), place / "prediction.csv")
@@ -227,13 +243,12 @@ def _write(
     return figures
 
 
-def _read_trace(file: Path, unit: str | None) -> dict[str, Any]:
-    from lstmtd_service.recordings.reading import read_signal
-    from lstmtd_service.settings import Settings
+def _read_trace(file: Path, unit: str | None) -> dict[str, object]:
+    from lstmtd_results.event_tables.signals import read_signal
 
     try:
         layout = parse(Layout, {"filename": file.name, "unit": unit})
-        times, values = read_signal(file.read_bytes(), layout, Settings.read())
+        times, values = read_signal(file.read_bytes(), layout)
     except InputError as error:
         field, message = error.problems[0]
         raise InputError(

@@ -10,6 +10,7 @@ import lstmtd
 from lstmtd import specs
 from lstmtd.cli.session import (
     Force,
+    ModelFiles,
     SpecFile,
     cancelled_by_ctrl_c,
     open_lab,
@@ -17,7 +18,7 @@ from lstmtd.cli.session import (
     print_table,
 )
 from lstmtd.outputs import Outputs, one_file
-from lstmtd_model.spec import Parent
+from lstmtd_model.specs.experiment import Parent
 from lstmtd_model.validation import InputError
 
 app = typer.Typer()
@@ -30,19 +31,20 @@ def run(
         Path | None, typer.Option(help="The folder for results. Default: results/NAME.")
     ] = None,
     force: Force = False,
+    models: ModelFiles = None,
 ) -> None:
     """Train a spec's networks, and write figures and tables.
 
-    Ctrl-C cancels. The same command then goes on from there, and never trains the same spec twice.
+    Ctrl-C cancels. The same command then goes on from there, or reuses what has finished.
     """
     loaded, folder = specs.load(spec), out or Path("results") / spec.stem
     outputs = Outputs(folder, "run", spec, force=force)
     outputs.check("summary.csv", "networks.csv", "experiments.json")
     if not loaded.chain.start_from:  # a mistake in a late phase should not wait for training
-        from lstmtd_model.probes import Probe
+        from lstmtd_model.measures.probe_trials import resolve_trials
 
-        Probe.of(loaded.probe, specs.designs(loaded.chain)[-1][0].condition)
-    with open_lab() as lab, cancelled_by_ctrl_c(lab):
+        resolve_trials(loaded.probe, specs.tasks(loaded.chain)[-1][0][1])
+    with open_lab(models) as lab, cancelled_by_ctrl_c(lab):
         for warning in lab.estimate(loaded.chain).warnings:
             print(f"warning: {warning}", file=sys.stderr)
         chain = lab.submit_chain(loaded.chain, reuse=True)
@@ -101,10 +103,10 @@ def reproduce(
 
 
 @app.command()
-def estimate(spec: SpecFile) -> None:
+def estimate(spec: SpecFile, models: ModelFiles = None) -> None:
     """Show a spec with its defaults filled in, its cost, and any warnings."""
     chain = specs.load(spec).chain
-    with open_lab() as lab:
+    with open_lab(models) as lab:
         print(lab.estimate(chain).model_dump_json(indent=2, exclude_none=True))
 
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,9 +10,9 @@ from typing import Annotated, Any
 import typer
 
 import lstmtd
-from lstmtd_model.probe_spec import Networks
+from lstmtd_model.specs.probe import Networks
 from lstmtd_model.validation import InputError
-from lstmtd_service.naming import describe
+from lstmtd_results.naming import describe
 
 SpecFile = Annotated[Path, typer.Argument(help="A spec, in JSON, TOML or YAML.", metavar="SPEC")]
 ExperimentId = Annotated[str, typer.Argument(help="As `lstmtd list` shows it.", metavar="ID")]
@@ -25,9 +25,30 @@ Limit = Annotated[int, typer.Option(min=1, help="How many.")]
 _MOST_ROWS = 40
 
 
-def open_lab() -> lstmtd.Lab:
+def _add_models(files: list[Path] | None) -> list[Path] | None:
+    """The option sets the variable, which whatever server this command starts then reads."""
+    if files:
+        listed = [os.environ.get("LSTMTD_MODELS", ""), *map(str, files)]
+        os.environ["LSTMTD_MODELS"] = os.pathsep.join(filter(None, listed))
+    return files
+
+
+ModelFiles = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--models", metavar="FILE", callback=_add_models, help="A Python file of your own models."
+    ),
+]
+
+
+def open_lab(models: list[Path] | None = None) -> lstmtd.Lab:
     if not os.environ.get("LSTMTD_URL"):
         return lstmtd.local()
+    if models:
+        raise InputError(
+            "--models",
+            "a server loads models only from its own settings; ask its admin, or unset LSTMTD_URL",
+        )
     return lstmtd.connect(retry_s=10)
 
 
@@ -47,11 +68,11 @@ def chosen_networks(everyone: bool, learned: bool) -> Networks | None:
     return "all" if everyone else "learned" if learned else None
 
 
-def print_table(rows: Sequence[dict[str, Any]], most: int = _MOST_ROWS) -> None:
+def print_table(rows: Sequence[Mapping[Any, object]], most: int = _MOST_ROWS) -> None:
     from rich.console import Console
     from rich.table import Table
 
-    def cell(value: Any) -> str:
+    def cell(value: object) -> str:
         if value is None or value != value:
             return "-"
         return f"{value:.4g}" if isinstance(value, float) else str(value)

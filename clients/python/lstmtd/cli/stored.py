@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from lstmtd.cli.session import Limit, open_lab, print_table
-from lstmtd_service.schemas import StoredResult
+from lstmtd_results.schemas import StoredResult
 
 app = typer.Typer()
 recordings = typer.Typer(no_args_is_help=True, help="List and delete uploaded event tables.")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from lstmtd.cli.session import ExperimentId, Force, open_lab
+from lstmtd.cli.session import ExperimentId, Force, ModelFiles, open_lab
 from lstmtd.outputs import one_file
 
 app = typer.Typer()
@@ -29,16 +29,16 @@ def import_bundle(bundle: BundleFile) -> None:
 
 
 @app.command()
-def verify(bundle: BundleFile) -> None:
+def verify(bundle: BundleFile, models: ModelFiles = None) -> None:
     """Train a bundle's experiment again, and compare every bit.
 
     Exits with 0 if they agree, 1 if they differ, and 3 if another engine version made the bundle.
     """
-    from lstmtd_service.formats.bundles import open_bundle
+    from lstmtd_results.bundles import open_bundle
 
     with bundle.open("rb") as file, open_bundle(file) as opened:
         engine, claimed = opened.manifest.provenance.engine_version, opened.digests()
-    with open_lab() as lab, tempfile.TemporaryDirectory() as folder:
+    with open_lab(models) as lab, tempfile.TemporaryDirectory() as folder:
         run = lab.import_bundle(bundle, rerun=True)
         try:
             if run.info.engine_version != engine:

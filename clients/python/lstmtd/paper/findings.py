@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -112,7 +112,7 @@ class Finding:
         outcomes = [check.passed for check in self.checks if check.rule]
         return f"{outcomes.count(True)} of {len(outcomes)}"
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         checks = [
             {"statistic": check.statistic, "group": check.group}
             | {k: v if math.isfinite(v) else None for k, v in check.estimate._asdict().items()}

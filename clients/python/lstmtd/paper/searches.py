@@ -1,5 +1,6 @@
 """Claims 7 and 8: the grid search over learning rates, and the longest interval learned."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -24,7 +25,7 @@ ALPHA, BETA, LAMBDA = "model.alpha_lstm", "model.beta", "model.lambda_lstm"
 PAPER_CAPACITY_S = {"trace": 3.2, "delay": 9.9, "extended": 5.1}
 
 
-def grid_spec(networks: int, sizes: Any, **axes: list[float]) -> dict[str, Any]:
+def grid_spec(networks: int, sizes: Iterable[int], **axes: list[float]) -> dict[str, Any]:
     swept = {f"model.{name}": values for name, values in axes.items()}
     return {
         "networks": networks,

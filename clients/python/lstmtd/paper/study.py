@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import xarray as xr
 
@@ -25,7 +24,7 @@ class Study:
     runs: list[Run] = field(default_factory=list)
     started: float = field(default_factory=time.time)
 
-    def train(self, name: str, **spec: Any) -> Run:
+    def train(self, name: str, **spec: object) -> Run:
         """An experiment that was submitted before is reused, and resumed if need be."""
         run = self.lab.submit({"name": name, "seed": self.seed, **spec}, reuse=True)
         self.runs[:] = [earlier for earlier in self.runs if earlier.id != run.id] + [run]

@@ -21,23 +21,22 @@ from lstmtd.paper.study import PARADIGMS, Study
 
 
 def representations_differ(study: Study) -> Finding:
-    trials: list[Any] = [
-        "normal",
+    changed: list[dict[str, Any]] = [
         {"name": "brief CS", "cs_duration_s": 0.2, "us_at_s": []},
         {"name": "lasting CS", "cs_duration_s": 1.1, "us_at_s": []},
         {"name": "gap in CS", "cs_spans_s": [[0, 0.4], [0.6, 1.1]], "us_at_s": []},
     ]
     checks, probes = [], {}
     for size in study.sizes:
-        lesions: list[Any] = [
+        lesions: list[dict[str, Any]] = [
             {"name": f"cell {c}", "like": "omission", "lesion": [c]} for c in range(size)
         ]
         for paradigm in "trace", "delay":
-            probe = probes[paradigm, size] = study.probe(paradigm, size, trials + lesions)
-            group = f"{paradigm}, M = {size}"
-            brief, lasting, gap = (
-                share(analyses.keeps_time(probe, t["name"], 1)) for t in trials[1:]
+            probe = probes[paradigm, size] = study.probe(
+                paradigm, size, ["normal", *changed, *lesions]
             )
+            group = f"{paradigm}, M = {size}"
+            brief, lasting, gap = (share(analyses.keeps_time(probe, t["name"], 1)) for t in changed)
             trace = paradigm == "trace"
             silenced = pd.concat(
                 [analyses.keeps_time(probe, t["name"], 1) for t in lesions], axis=1
@@ -140,7 +139,7 @@ def ramps_adapt(study: Study) -> Finding:
     for size in study.sizes:
         parent = study.population("delay", size)
         before = analyses.leading_cells(parent.probe("normal", networks="learned", store=False))
-        before.index = before.index.str.rpartition("-").get_level_values(2)
+        before = before.rename(index=parent.networks()["index"].to_dict())
         slowed = {}
         for interval_s in 1.0, 1.5:
             child = study.train(
@@ -152,7 +151,7 @@ def ramps_adapt(study: Study) -> Finding:
             after = analyses.ramps(
                 child.probe("normal", networks="learned", store=False)
             ).reset_index("cell")
-            after.index = after.index.str.rpartition("-").get_level_values(2)
+            after = after.rename(index=child.networks()["index"].to_dict())
             both = before.join(after, how="inner", rsuffix="_after").query("cell == cell_after")
             ratio = ratios[interval_s, size] = both.slope_per_s_after / both.slope_per_s
             slowed[interval_s] = share(ratio.between(0.5, 0.85))

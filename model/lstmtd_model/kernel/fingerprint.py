@@ -1,0 +1,64 @@
+"""A fingerprint of a kind's equations, which changes when what they compute does.
+
+The equations run on hashes in place of numbers: each operation hashes its operands. So comments,
+names and the order of lines make no difference, but any other term does, however seldom it acts.
+"""
+
+import hashlib
+
+import numpy as np
+
+from lstmtd_model.arrays import Array
+from lstmtd_model.hashing import mix
+from lstmtd_model.kernel.arithmetic import Arithmetic, Function, Operand, Operation
+from lstmtd_model.kernel.kind import Kind, rate_names
+
+
+class _Hashes(Arithmetic):
+    def constant(self, values: Array) -> Array:
+        return mix(values.astype(self.precision).astype(np.float64).view(np.uint64))
+
+    def apply(self, operation: Operation, *operands: Operand) -> Array:
+        hashes = [self.constant(np.array([x])) if isinstance(x, float) else x for x in operands]
+        if operation in ("fadd", "fmul"):  # whose order changes no bit
+            hashes = [hashes[0] + hashes[1]]
+        result = _named(operation)
+        for item in hashes:
+            result = mix(result ^ item)
+        return result
+
+    def function(self, name: Function, z: Array) -> Array:
+        return mix(_named(name) ^ z)
+
+
+def fingerprint(kind: Kind, precision: str) -> str:
+    arithmetic, digest = _Hashes(precision), hashlib.sha256(repr(kind.weight_shapes).encode())
+    first = _column("weights", kind.count(kind.Weights))
+    digest.update(kind.first_weights(first.T, _Hashes("float64")).tobytes())
+    rates = np.stack([_named(f"rate {name}") for name in rate_names(type(kind))])
+    for learn in False, True:
+        # Activity is known by what flows into it, not by its name. So steps go on until they tell
+        # no more of its fields apart.
+        sizes = (int(np.prod(shape)) for shape in kind.shapes(kind.Activity).values())
+        weights, activity = [first], [_column("activity", size) for size in sizes]
+        told_apart = [0, len({part.tobytes() for part in activity})]
+        while len(told_apart) < 4 or told_apart[-1] > told_apart[-2]:
+            stimuli = _column(f"step {len(told_apart)}", int(kind.size["cue"] or 0) + 1)
+            weights, activity = kind.advance(
+                arithmetic, np.concatenate(weights), np.concatenate(activity), rates,
+                stimuli[1:], stimuli[0], learn,
+            )  # fmt: skip
+            fields = [part.tobytes() for part in activity]
+            told_apart.append(len(set(fields)))
+            digest.update(np.concatenate(weights).tobytes() + b"".join(sorted(fields)))
+            for name, place in kind.signal_fields.items():
+                digest.update(name.encode() + fields[place])
+    return digest.hexdigest()[:16]
+
+
+def _named(name: str) -> Array:
+    return np.frombuffer(hashlib.sha256(name.encode()).digest()[:8], "<u8")
+
+
+def _column(name: str, rows: int) -> Array:
+    return mix(_named(name) + np.arange(rows, dtype=np.uint64))[:, None]

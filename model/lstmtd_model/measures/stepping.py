@@ -1,0 +1,185 @@
+"""Events in seconds as trials in steps, and the way back to the recording's clock.
+
+Each cue goes to the step nearest its own time, so nothing drifts. Its offset and rewards are
+counted from there, so that a constant interval stays constant.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from lstmtd_model.arrays import Array
+from lstmtd_model.specs.events import Events
+from lstmtd_model.tasks.clock import Clock
+from lstmtd_model.tasks.design import Trial, make_trial
+from lstmtd_model.tasks.paradigms import cs_steps
+from lstmtd_model.validation import InputError
+
+MOST_STEPS = 5_000_000
+_OWN_REWARD = 3  # a reward over this many of a cue's median intervals after it is not its own
+
+
+class Placed(NamedTuple):
+    start: int
+    trial: Trial
+    onset_s: float
+    reward_s: float  # NaN if there was none
+
+
+class _Event(NamedTuple):
+    """A cue or a reward, with the steps for which it holds its trial open."""
+
+    start: int
+    end: int
+    time_s: float
+    cue: int | None  # None for a reward
+    steps: int  # how long a cue lasts, or the step of a reward
+
+
+def _lags(events: Events) -> dict[float, float]:
+    """By cue onset: the time to the first reward, if that comes before another cue does."""
+    onsets = np.unique([on for spans in events.cues.values() for on, _ in spans])
+    rewards = np.array(events.rewards)
+    cued, first = np.unique(np.searchsorted(onsets, rewards) - 1, return_index=True)
+    return {onsets[k]: rewards[r] - onsets[k] for k, r in zip(cued, first, strict=True) if k >= 0}
+
+
+def median_interval(events: Events) -> float:
+    if not (lags := _lags(events)):
+        raise InputError("reward", "no reward follows a cue; are the two labels swapped?")
+    return round(float(np.median(list(lags.values()))), 6)
+
+
+def default_step(interval_s: float) -> float:
+    """The model learns best where the interval is about ten steps."""
+    return min(60.0, max(0.001, float(f"{interval_s / 10:.2g}")))
+
+
+@dataclass(frozen=True)
+class Stepped:
+    clock: Clock
+    cues: list[str]
+    trials: list[Placed]
+    gap: int  # the median, which also opens and closes the recording
+    interval: int
+    usual: list[int]  # each cue's own interval
+    anchors: tuple[list[int], list[float]]  # steps whose true times are known
+
+    @classmethod
+    def of(cls, events: Events, step_s: float) -> "Stepped":
+        clock, interval_s = Clock(step_s), median_interval(events)
+        cues = sorted(
+            (on, cue, off) for cue, spans in enumerate(events.cues.values()) for on, off in spans
+        )
+        origin = cues[0][0]
+        ends = [events.rewards[-1], *(off or on for on, _, off in cues)]
+        if (max(ends) - min(origin, events.rewards[0])) / step_s > MOST_STEPS:
+            raise InputError(
+                "step_s",
+                f"the recording is over {MOST_STEPS:,} steps of {step_s:g} s; check its unit and "
+                "its first and last times, or split it",
+            )
+
+        def steps(later: float, earlier: float) -> int:
+            return clock.nearest(round(later - earlier, 6))
+
+        onsets, lags = np.array([on for on, _, _ in cues]), _lags(events)
+        usual_s = [
+            float(np.median([lags[on] for on, _ in spans if on in lags] or [interval_s]))
+            for spans in events.cues.values()
+        ]
+        rewards: list[tuple[int, float, float | None]] = []  # step, time, its cue's onset
+        lag_of: dict[float, int] = {}
+        latest = np.searchsorted(onsets, events.rewards, side="right") - 1
+        for time, index in zip(events.rewards, latest, strict=True):
+            own = index >= 0 and time - onsets[index] <= _OWN_REWARD * usual_s[cues[index][1]]
+            onset = float(onsets[index]) if own else None
+            base = time if onset is None else onset
+            step = steps(base, origin) + steps(time, base)
+            step = max(step, rewards[-1][0] + 1) if rewards else step  # none is lost to a neighbour
+            rewards.append((step, time, onset))
+            if onset is not None:
+                lag_of.setdefault(onset, step - steps(onset, origin))
+
+        interval = max(1, clock.nearest(interval_s))
+        usual = [max(1, clock.nearest(seconds)) for seconds in usual_s]
+        items: list[_Event] = []
+        for on, cue, off in cues:
+            lag = lag_of.get(on, usual[cue])
+            lasts = (
+                cs_steps(events.paradigm or "delay", lag, clock) if off is None else steps(off, on)
+            )
+            start, lasts = steps(on, origin), max(1, lasts)
+            items.append(_Event(start, start + max(lasts, lag_of.get(on, 0) + 1), on, cue, lasts))
+        first_step: dict[float, int] = {}
+        for step, time, onset in rewards:  # a reward holds its trial open from the cue onward
+            start = step if onset is None else first_step.setdefault(onset, steps(onset, origin))
+            items.append(_Event(start, step + 1, time, None, step))
+        trials = _group(sorted(items, key=lambda item: (item.start, item.time_s)))
+
+        gap = max(1, int(np.median(gaps_between(trials) or [5 * interval])))
+        shift = gap - trials[0].start
+        known = [(steps(on, origin), on) for on, _, _ in cues] + [item[:2] for item in rewards]
+        anchors: tuple[list[int], list[float]] = [], []
+        for step, time in sorted(known):
+            if not anchors[0] or (step + shift > anchors[0][-1] and time > anchors[1][-1]):
+                anchors[0].append(step + shift)
+                anchors[1].append(time)
+        trials = [item._replace(start=item.start + shift) for item in trials]
+        return cls(clock, list(events.cues), trials, gap, interval, usual, anchors)
+
+    @property
+    def steps(self) -> int:
+        return self.trials[-1].start + self.trials[-1].trial.length + self.gap + max(self.usual)
+
+    def times(self) -> Array:
+        """When each step begins. Steps stretch a little, to meet every event at its true time."""
+        known, seconds = self.anchors
+        step_s = self.clock.step_s
+        edges = seconds[0] - known[0] * step_s, seconds[-1] + (self.steps - known[-1]) * step_s
+        times = np.interp(
+            range(self.steps), [0, *known, self.steps], [edges[0], *seconds, edges[1]]
+        )
+        return np.asarray(times.round(6))
+
+    def stimuli(self) -> tuple[Array, Array]:
+        cs, us = np.zeros((self.steps, len(self.cues)), np.uint8), np.zeros(self.steps)
+        for item in self.trials:
+            item.trial.draw(cs, us, item.start)
+        return cs, us
+
+    def reward_due(self, trial: Trial) -> int:
+        """The step of its first reward, or on which its last cue usually brings one."""
+        cue, on, _ = trial.spans[-1] if trial.spans else (0, 0, 0)
+        return trial.rewards[0][0] if trial.rewards else on + self.usual[cue]
+
+    def name(self, trial: Trial) -> str:
+        present = sorted({cue for cue, _, _ in trial.spans})
+        cues = " and ".join(self.cues[cue][: 140 // len(present)] for cue in present) or "no cue"
+        return f"{cues}, {'rewarded' if trial.rewards else 'unrewarded'}"
+
+
+def gaps_between(trials: list[Placed]) -> list[int]:
+    return [b.start - a.start - a.trial.length for a, b in pairwise(trials)]
+
+
+def _group(items: list[_Event]) -> list[Placed]:
+    """Events that overlap in time make one trial."""
+    groups: list[list[_Event]] = []
+    end = 0
+    for item in items:
+        if not groups or item.start >= end:
+            groups.append([])
+            end = item.end
+        groups[-1].append(item)
+        end = max(end, item.end)
+    trials = []
+    for group in groups:
+        start = group[0].start
+        spans = [(c, on - start, on - start + n) for on, _, _, c, n in group if c is not None]
+        paid = [(step - start, time) for _, _, time, cue, step in group if cue is None]
+        trial = make_trial(spans, [(step, 1.0) for step, _ in paid])
+        trials.append(Placed(start, trial, group[0].time_s, paid[0][1] if paid else np.nan))
+    return trials

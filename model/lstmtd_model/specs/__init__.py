@@ -1,0 +1,1 @@
+"""What users write, as Pydantic classes. Nothing here imports NumPy."""

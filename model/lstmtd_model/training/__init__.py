@@ -1,0 +1,1 @@
+"""Trains populations of networks, a few blocks at a time."""

@@ -1,0 +1,1 @@
+"""What the client and the service share: answers, datasets, figures and file formats."""

@@ -1,0 +1,186 @@
+"""The API's answers as labelled arrays and tidy tables."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from pydantic import BaseModel
+
+from lstmtd_model.arrays import Array
+from lstmtd_model.specs.model import ModelInfo
+from lstmtd_results.recording_schemas import Steps
+from lstmtd_results.schemas import Curves, Measures, ProbeData, Provenance, Trace
+
+ALL_TRIALS = "all trials"
+_UNITS = {
+    "time": "s", "time_s": "s", "step_s": "s", "dopamine": "reward", "dopamine_at_cue": "reward",
+    "dopamine_at_reward": "reward", "dopamine_at_trial_start": "reward", "value": "reward",
+    "us": "reward", "prediction_error": "reward^2",
+}  # fmt: skip
+_NOTES = ("kept_block", "step_s", "trial_type", "statistic", "networks_total")
+# The axes along which a table has rows. Any other, such as cells or cues, makes columns.
+_ROWS = ("trial", "network", "time", "trace", "step", "curve", "condition", "bin", "training_block")
+
+
+class Sweeps(NamedTuple):
+    """How a tidy table's rows make runs of time."""
+
+    labels: list[str]  # the columns that tell runs apart; none where there is one run
+    time: str = "time_s"
+    step_s: float | None = None  # or else the table has it as a column
+
+
+def _floats(values: object) -> Array:
+    """Lists from JSON have None for NaN; the server's own arrays keep their precision."""
+    return values if isinstance(values, np.ndarray) else np.array(values, float)
+
+
+def _with_units(data: xr.Dataset) -> xr.Dataset:
+    for name, variable in data.variables.items():
+        if variable.dtype.kind == "f":
+            measure = re.sub("_(q25|q75|mean)$", "", str(name))
+            variable.attrs.setdefault("units", _UNITS.get(measure, "1"))
+    return data
+
+
+def _signal(model: ModelInfo, name: str, dims: tuple[str, ...], values: Array) -> xr.Variable:
+    (signal,) = (item for item in model.signals if item.name == name)
+    about = {"long_name": signal.title, "units": signal.unit, "drawn": int(signal.drawn)}
+    return xr.Variable((*dims, signal.axis) if signal.axis else dims, values, about)
+
+
+def probe_dataset(probe: ProbeData) -> xr.Dataset:
+    trials, stimuli = probe.trials.values(), probe.stimuli.values()
+    variables = {
+        name: _signal(
+            probe.model, name, ("trial", "network", "time"),
+            np.stack([_floats(trial[name]) for trial in trials]),
+        )
+        for name in next(iter(trials))
+    }  # fmt: skip
+    variables["cs"] = xr.Variable(
+        ("trial", "time", "cue"), np.array([s.cs for s in stimuli], float)
+    )
+    variables["us"] = xr.Variable(("trial", "time"), [item.us for item in stimuli])
+    coordinates: dict[str, object] = {
+        "trial": list(probe.trials),
+        "network": probe.network_ids,
+        "time": probe.time_s,
+        "cue": probe.cues,
+    }
+    if probe.kept_blocks:
+        coordinates["kept_block"] = "network", probe.kept_blocks
+    about = {
+        "model": probe.model.name,
+        "networks": probe.request.networks,
+        "population": probe.population,
+    }
+    return _with_units(
+        xr.Dataset(variables, coordinates, about | population_columns(probe.provenance))
+    )
+
+
+def population_columns(source: Provenance) -> dict[str, float]:
+    """What a table says of the networks behind it. Progress is NaN where it was not stored."""
+    assert source.selection
+    return {
+        "networks_used": source.selection.used,
+        "networks_total": source.selection.total,
+        "training_progress": source.training.progress if source.training else np.nan,
+    }
+
+
+def trace_dataset(trace: Trace) -> xr.Dataset:
+    dims = "trace", "step"
+    variables = {
+        "time_s": xr.Variable(dims, _floats(trace.time_s)[None]),
+        "us": xr.Variable(dims, _floats(trace.us)[None]),
+        **{n: _signal(trace.model, n, dims, _floats(v)[None]) for n, v in trace.signals.items()},
+        "cs": xr.Variable((*dims, "cue"), np.array([trace.cs], float)),
+    }
+    labels = {
+        "network": trace.network_id,
+        "condition": trace.condition,
+        "training_block": trace.block,
+        "part": trace.part,
+        "step_s": trace.step_s,
+    }
+    return _with_units(xr.Dataset(variables, {k: ("trace", [v]) for k, v in labels.items()}))
+
+
+def curves_datasets(curves: Curves, by_trial_type: bool) -> Iterator[xr.Dataset]:
+    """One for all trials, or one for each type. With each network's curves if it has them."""
+    groups: Mapping[str, Measures] = curves.trial_types if by_trial_type else {ALL_TRIALS: curves}
+    for name, measures in groups.items():
+        data = (_network_curves if curves.network_ids else _curve_statistics)(curves, measures)
+        lead = next(iter(data.data_vars.values())).dims[0]
+        data = data.assign_coords(trial_type=(lead, [name] * data.sizes[lead]))
+        # A network or a condition comes once for each type, and so cannot name the axis.
+        yield _with_units(data.swap_dims({lead: "curve"}) if by_trial_type else data)
+
+
+def _network_curves(curves: Curves, measures: Measures) -> xr.Dataset:
+    dims, ids = ("network", "training_block"), curves.network_ids or []
+    coordinates = {
+        "network": ids,
+        "training_block": np.asarray(curves.block, int),
+        "condition": ("network", [curves.condition] * len(ids)),
+    }
+    tables = (measures.networks or {}).items()
+    return xr.Dataset({name: (dims, _floats(values)) for name, values in tables}, coordinates)
+
+
+def _curve_statistics(curves: Curves, measures: Measures) -> xr.Dataset:
+    """A measure's own name is for the `statistic`, but `criterion` is always a share."""
+    dims, absent = ("condition", "bin"), np.full(len(curves.block), np.nan, np.float32)
+    columns = {name: _floats(v) for name, v in (measures.mean | (measures.median or {})).items()}
+    others = {"q25": measures.lower_quartile, "q75": measures.upper_quartile, "mean": measures.mean}
+    for suffix, statistic in others.items():
+        for name in (name for name in measures.mean if name != "criterion"):
+            columns[f"{name}_{suffix}"] = _floats(statistic[name]) if statistic else absent
+    columns["networks_used"] = np.asarray(curves.networks_used, float)
+    coordinates = {
+        "condition": [curves.condition],
+        "training_block": (dims, np.asarray(curves.block, float)[None]),
+        "statistic": ("condition", [curves.statistic]),
+        "networks_total": ("condition", [curves.networks_total]),
+    }
+    return xr.Dataset({name: (dims, v[None]) for name, v in columns.items()}, coordinates)
+
+
+def steps_dataset(steps: Steps) -> xr.Dataset:
+    variables = {name: ("time", _floats(values)) for name, values in steps if name != "time_s"}
+    return _with_units(xr.Dataset(variables, {"time": steps.time_s}))
+
+
+def tidy(data: xr.Dataset) -> pd.DataFrame:
+    """A row for each sample, and a column for each signal, cell, memory block and cue."""
+    sizes = max(data.data_vars.values(), key=lambda values: values.ndim).sizes
+    rows = {dim: size for dim, size in sizes.items() if dim in _ROWS}
+    whole = {n: v.set_dims(rows) for n, v in columns_of(data)}  # type: ignore[no-untyped-call]
+    return pd.DataFrame({name: values.values.ravel() for name, values in whole.items()})
+
+
+def columns_of(data: xr.Dataset) -> Iterator[tuple[str, xr.Variable]]:
+    """The columns that say which sample it is come first, and those that say more about it last."""
+    notes = [name for name in data.coords if name in _NOTES]
+    for name in [*(name for name in data.coords if name not in notes), *data.data_vars, *notes]:
+        variable = data.variables[name]
+        part = next((dim for dim in variable.dims if dim not in _ROWS), None)
+        if not part:
+            yield {"time": "time_s", "training_block": "block"}.get(str(name), str(name)), variable
+        elif part != name:
+            for index, label in enumerate(data[part].values):
+                yield f"{name}_{label}", variable.isel({part: index})
+
+
+def answers_table(items: Iterable[BaseModel], model: type[BaseModel]) -> pd.DataFrame:
+    """A row for each item, with a column for each of its swept `values` first."""
+    rows = [item.model_dump() for item in items]
+    names = [name for name in model.model_fields if name != "values"]
+    return pd.DataFrame(
+        [row.pop("values", {}) | row for row in rows], columns=None if rows else names
+    )

@@ -1,0 +1,1 @@
+"""Reads a lab's own tables of events and signals."""

@@ -1,0 +1,1 @@
+"""Admits, submits and probes experiments: the steps between a route and the store."""

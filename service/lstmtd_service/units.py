@@ -1,0 +1,151 @@
+"""A unit of work, and the pure function that a worker applies to it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lstmtd_model.arrays import Array
+from lstmtd_model.kernel.play import Engine
+from lstmtd_model.kinds import registry
+from lstmtd_model.studies.condition import Condition
+from lstmtd_model.training import checkpoint
+from lstmtd_model.training.cohort import Advance, Cohort, RecordedPart
+from lstmtd_model.versions import ENGINE_VERSION
+from lstmtd_service import blobs
+
+# How long a unit that nobody wants any more may run on, since ending its worker costs as much.
+GRACE_S = 2
+
+
+class StoredCohort(NamedTuple):
+    """One cohort of a unit, as the database has it."""
+
+    condition: int
+    first_network: int
+    networks: int
+    blocks: int
+    attempts: int
+    spec: str
+    shape: str
+    checkpoint: bytes | None
+    origin: bytes | None
+
+    @property
+    def place(self) -> tuple[int, int]:
+        return self.condition, self.first_network
+
+    def cohort(self, pool_curves: bool) -> Cohort:
+        return Cohort(
+            Condition.stored(self.spec, self.shape),
+            range(self.first_network, self.first_network + self.networks),
+            blobs.unpack(self.checkpoint) if self.checkpoint else None,
+            blobs.unpack(self.origin) if self.origin else None,
+            pool_curves,
+        )
+
+
+@dataclass
+class Unit:
+    cohorts: list[StoredCohort]
+    pool_curves: bool
+    seconds: float
+    engine: Engine
+    engine_version: int
+    model: str  # its kind's version, which a worker must have
+
+
+class TraceRow(NamedTuple):
+    network: int
+    block: int
+    part: str
+    first_step: int
+    data: bytes
+
+
+@dataclass
+class Outcome:
+    """A cohort after the unit, ready to store."""
+
+    checkpoint: bytes
+    blocks: int
+    live: int
+    curves: bytes | None
+    pooled_curves: Array | None
+    traces: list[TraceRow]
+    # What the unit adds to the totals.
+    steps: int
+    blocks_settled: int
+    finished: int
+    learned: int
+    diverged: int
+    criterion_blocks: list[int]
+
+
+def warm_up(models: list[registry.ModelFile], gpu: bool = False) -> bool:
+    """Load what training needs, and return whether this process can train as asked."""
+    import lstmtd_model.kernel.native
+    import lstmtd_model.training.population  # noqa: F401
+
+    registry.load_files(models)
+    if gpu:
+        from numba import cuda
+
+        return bool(cuda.is_available())
+    return True
+
+
+def attempt(unit: Unit) -> list[Outcome] | str:
+    """The outcomes, or else the reason as text, which any process can read."""
+    try:
+        return run_unit(unit)
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+
+
+def run_unit(unit: Unit) -> list[Outcome]:
+    from lstmtd_model.training.population import train  # the API's process never needs numba
+
+    if unit.engine_version != ENGINE_VERSION:
+        raise RuntimeError(
+            f"the worker has engine {ENGINE_VERSION}, not {unit.engine_version}; "
+            "install the server's release on it"
+        )
+    cohorts = [stored.cohort(unit.pool_curves) for stored in unit.cohorts]
+    advances = train(cohorts, seconds=unit.seconds, engine=unit.engine)
+    return [summarise(*pair) for pair in zip(cohorts, advances, strict=True)]
+
+
+def summarise(cohort: Cohort, advance: Advance) -> Outcome:
+    now = advance.checkpoint
+    was = np.zeros_like(now) if cohort.checkpoint is None else cohort.checkpoint
+    added = _totals(now, cohort.condition) - _totals(was, cohort.condition)
+    settled, finished, learned, diverged = added.tolist()
+    reached = now["criterion_block"][now["criterion_block"] > was["criterion_block"]]
+    # Traces are large, so each is let go once it is packed.
+    traces = [trace_row(advance.traces.pop()) for _ in range(len(advance.traces))]
+    return Outcome(
+        checkpoint=blobs.pack(now),
+        blocks=int(now["blocks"].max()),
+        live=int((~now["finished"]).sum()),
+        curves=None if cohort.pool_curves else blobs.pack(advance.curves),
+        pooled_curves=advance.curves if cohort.pool_curves else None,
+        traces=traces,
+        steps=advance.steps,
+        blocks_settled=settled,
+        finished=finished,
+        learned=learned,
+        diverged=diverged,
+        criterion_blocks=reached.tolist(),
+    )
+
+
+def trace_row(part: RecordedPart) -> TraceRow:
+    return TraceRow(part.network, part.block, part.part, part.first_step, blobs.pack(part.values))
+
+
+def _totals(networks: Array, condition: Condition) -> Array:
+    settled = np.where(networks["finished"], condition.blocks, networks["blocks"])
+    learned = checkpoint.learned(networks, condition)
+    columns = settled, networks["finished"], 0 if learned is None else learned, networks["diverged"]
+    return np.array([np.sum(column) for column in columns])
