@@ -14,24 +14,41 @@ from rigs import ROOT, code_blocks
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("name", ["quickstart", "client", "recordings"])
+@pytest.mark.parametrize("name", ["quickstart", "client", "recordings", "own-model"])
 def test_the_examples_run(rig, name):
     page = ROOT / f"docs/{name}.md"
     shutil.copytree(ROOT / "examples", rig.folder / "examples")
     rig.serve()
     path = f"{Path(sys.executable).parent}:{rig.env()['PATH']}"
-    options = {"cwd": rig.folder, "env": rig.env(PATH=path, MPLBACKEND="agg"), "check": True}
-    subprocess.run([sys.executable, "-c", "\n".join(code_blocks(page, "python"))], **options)
+    options = {"cwd": rig.folder, "env": rig.env(PATH=path, MPLBACKEND="agg")}
+    program = "\n".join(code_blocks(page, "python"))
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True, **options)
+    if name == "quickstart":
+        assert printed.split() == "".join(code_blocks(page, "text")).split()
+    if name == "own-model":
+        examples = sorted(ROOT.glob("examples/models/*.py"))
+        assert code_blocks(page, "py") == [path.read_text() for path in examples]
     if name == "recordings":
-        subprocess.run(["bash", "-ec", "\n".join(code_blocks(page, "sh"))], **options)
+        subprocess.run(["bash", "-ec", "\n".join(code_blocks(page, "sh"))], check=True, **options)
         assert (rig.folder / "results/events/trials.csv").read_text().count("\n") == 41
         assert (rig.folder / "results/compared/fits.csv").read_text().count("\n") == 4
 
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), (page.name, target)
+        for target in re.findall(r"\]\((?!http)([^)]+)", page.read_text()):
+            name, _, anchor = target.partition("#")
+            path = page.parent / (name or page.name)
+            assert path.exists(), (page.name, target)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+                assert anchor in anchors, (page.name, target)
+
+
+def test_no_table_has_an_empty_cell():
+    for page in PAGES:
+        assert not re.findall(r".*(?<!\\)\| +\|.*", page.read_text()), page.name
 
 
 def test_every_field_setting_and_route_is_documented(plain_server):

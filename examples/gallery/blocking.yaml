@@ -5,11 +5,11 @@ task:
 sweep:
   model.kind: [lstm, csc, microstimulus, presence]
   task.trial_types:
-    - - name: A first
+    - - name: A
         cues: [{cue: A, off_s: reward}]
         rewards: [{at_s: 1.0}]
     - - &compound
-        name: AB throughout
+        name: AB
         cues: [{cue: A, off_s: reward}, {cue: B, off_s: reward}]
         rewards: [{at_s: 1.0}]
 then:

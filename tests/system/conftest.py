@@ -3,14 +3,14 @@ import subprocess
 import httpx
 import pytest
 
-from rigs import ROOT, Rig, code_blocks, free_port, until
+from rigs import ROOT, Rig, code_blocks, free_port, own_models, until
 
 
 @pytest.fixture(scope="module")
 def proxied(tmp_path_factory):
     """A server behind a real nginx at /lab/da, set up as the integration guide says."""
     with Rig(tmp_path_factory.mktemp("proxied")) as rig:
-        server, port = rig.serve(root_path="/lab/da"), free_port()
+        server, port = rig.serve(root_path="/lab/da", models=own_models()), free_port()
         (location,) = code_blocks(ROOT / "docs/integration.md", "nginx")
         paths = "".join(
             f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")

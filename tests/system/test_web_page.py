@@ -88,6 +88,16 @@ def test_from_a_new_experiment_to_a_live_probe_by_keyboard(page, proxied):
     assert b"probes/0" not in bundle.read_bytes()
 
 
+def test_a_users_own_model_is_offered_and_drawn(page):
+    page.get_by_role("combobox", name="Model").select_option(label="Leaky cascade")
+    page.get_by_text("36,000,000 network-steps").wait_for()
+    page.get_by_label("Name").press("Enter")
+    page.get_by_text("succeeded").wait_for()
+    page.get_by_role("img", name="Value, V").wait_for()
+    assert "Reward prediction" not in page.inner_text("main")
+    look(page, "own-model")
+
+
 def test_curves_grow_while_training_runs(page, proxied):
     run = proxied.lab.submit({"task": {"paradigm": "delay"}, "training": {"blocks": 200_000}})
     page.goto(f"{proxied.public}/#/experiments/{run.id}")

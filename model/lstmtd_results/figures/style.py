@@ -152,4 +152,8 @@ def grouped(statements: Mapping[str, str]) -> str:
         names[statement].append(name)
     if len(names) == 1:
         return f"{next(iter(names))}{' each' if len(statements) > 1 else ''}."
+    commonest = max(names, key=lambda statement: len(names[statement]))
+    if len(names[commonest]) > 3:
+        del names[commonest]
+        names[commonest] = ["Each of the others"]
     return " ".join(f"{'; '.join(alike)}: {statement}." for statement, alike in names.items())
