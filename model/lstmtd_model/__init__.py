@@ -42,5 +42,9 @@ def __getattr__(name: str) -> object:
     # The client needs the specs alone, and should not wait for NumPy and LLVM.
     for module, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
+            try:
+                return getattr(import_module(f"{__name__}.{module}"), name)
+            except ModuleNotFoundError as error:
+                error.add_note(f"{name} needs the full install: run `pip install .` in a clone.")
+                raise
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -38,8 +38,11 @@ class _Part(NamedTuple):
 
 
 def write_methods(
-    experiment: ExperimentSummary, rows: Iterable[tuple[Counts, Condition]]
+    experiment: ExperimentSummary,
+    rows: Iterable[tuple[Counts, Condition]],
+    ancestors: Iterable[Condition],
 ) -> Methods:
+    """`ancestors` are the conditions that its networks trained in before, the latest first."""
     spec = experiment.spec
     parts = [_Part(row, row.swept, condition) for row, condition in rows]
     kinds = _grouped(parts, lambda own: own.shape.model)
@@ -67,6 +70,8 @@ def write_methods(
             f"They started from the kept weights of condition {spec.start_from.condition} of "
             f"experiment {spec.start_from.experiment}{which}."
         )
+    for earlier in ancestors:
+        sentences.append(f"Before that, {_training(earlier, False)}; {_task(earlier)}.")
     if spec.sweep:
         axes = "; ".join(
             f"{path}: {', '.join(_value(path, value) for value in values)}"
@@ -86,11 +91,8 @@ def write_methods(
             f"smallest reward for {CRITERION_S} s in a row, during which a reward came."
         )
     for text, own in _grouped(parts, _test).items():
-        learned, networks = (
-            sum(getattr(p.row, n) or 0 for p in own) for n in ("learned", "networks")
-        )
         if text:
-            sentences.append(_where(own, parts, f"{text}; {learned:,} of {networks:,} did"))
+            sentences.append(_where(own, parts, f"{text}; {_learned(own)}"))
         elif len(own) < len(parts):
             sentences.append(_where(own, parts, "no test of learning applied"))
     if diverged := sum(part.row.diverged for part in parts):
@@ -178,6 +180,17 @@ def _test(condition: Condition) -> str:
     return (
         f"a network had learned if a frozen copy, tested after {which}, {_PASSING[condition.test]}"
     )
+
+
+def _learned(parts: list[_Part]) -> str:
+    """Models are counted apart, since their sum describes none of them."""
+    counts = {
+        title: f"{sum(p.row.learned or 0 for p in own):,} of {sum(p.row.networks for p in own):,}"
+        for title, own in _grouped(parts, lambda own: own.shape.model.title).items()
+    }
+    if len(counts) == 1:
+        return f"{counts.popitem()[1]} did"
+    return "those that did were " + _listed(f"{n} for {title}" for title, n in counts.items())
 
 
 def _tasks(parts: list[_Part]) -> list[str]:

@@ -392,54 +392,6 @@ class WeightsSpec(Input):
     """For each network, as `GET /networks/{id}` gives them."""
 
 
-class LinkSpec(Input):
-    path: str = Field(max_length=2000)
-    """Of the result, with any query: `/v1/probes/ID?format=svg`."""
-    expires_in_s: float = Field(default=7 * 86400, gt=0, le=366 * 86400, strict=True)
-
-
-class Link(Answer):
-    id: str
-    url: str
-    """A path on this server that needs no key."""
-    path: str
-    owner: str
-    expires_at: datetime
-
-
-class WebhookSpec(Input):
-    url: str = Field(max_length=2000, pattern=r"^https?://[!-~]+$")
-
-
-class Webhook(Answer):
-    id: str
-    url: str
-    pending: int
-    """Notices that are not delivered yet."""
-    last_error: str | None
-
-
-class EndedExperiment(Answer):
-    id: str
-    status: Status
-    error: str | None
-    owner: str
-    name: str | None
-    tags: dict[str, str]
-
-
-class Notice(Answer):
-    type: Literal["experiment.succeeded", "experiment.failed", "experiment.cancelled"]
-    timestamp: datetime
-    """When the experiment ended, which stays the same however often the notice is sent."""
-    data: EndedExperiment
-
-
-class NewWebhook(Webhook):
-    secret: str
-    """For checking signatures. It is shown only here."""
-
-
 def as_json(answer: BaseModel) -> dict[str, object]:
     """Its fields as they are, arrays too. A provenance is given without its many nulls."""
     if isinstance(answer, Provenance):

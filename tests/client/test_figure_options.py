@@ -55,6 +55,7 @@ def test_signals_and_colours(figures):
     assert [ax.get_ylabel() for ax in figure.axes][-2:] == ["Value, V", "Dopamine, δ"]
     assert any(same_color(line.get_color(), "red") for line in figure.axes[-1].lines)
     assert "of 4 networks" in figure.get_supxlabel()
+    assert figures["probe"](caption="Mine").get_supxlabel() == "Mine"
     lines = figures["overlay"](colours={"b": "lime"}).axes[-1].lines
     assert sum(same_color(line.get_color(), "lime") for line in lines) == 1
 

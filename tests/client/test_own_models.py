@@ -52,6 +52,13 @@ def test_the_examples_learn_in_one_sweep_with_the_lstm(own, plain_lab):
     assert "Leaky cascade" in labels
     assert "cascade of leaky units" in run.methods()
     assert "constant feature for the critic" in run.methods()
+    assert f"{run.summary().learned[1]:.0f} of 8 for LSTM + bias" in run.methods()
+    (ax,) = probe.plot("normal", signals="units_3").axes[1:]
+    drawn = probe.to_xarray().units.sel(trial="normal")[0, :, 3]
+    assert (ax.get_ylabel(), max(ax.lines[-1].get_ydata())) == ("Units 3", drawn.max())
+    for draw in run.plot, run.plot_curves:
+        lines = draw(colours={"Leaky cascade": "lime"}).axes[-1].lines
+        assert lines[-1].get_color() == "lime"
     lesion = {"name": "cut", "lesion": [0]}
     assert not run.probe(lesion, condition=1).to_xarray().cell_state.isel(cell=0).any()
     with pytest.raises(lstmtd.InvalidInput, match="lesion"):
@@ -63,13 +70,14 @@ def test_chains_exports_and_predictions(own, tmp_path):
     (first,), (second,) = lab.submit_chain(CASCADE | {"then": [later]})
     cue = second.wait(progress=False).curves().dopamine_at_cue
     assert second.spec.model.kind == "leaky_cascade"
+    assert "Before that, each of 4 networks trained for 20 blocks" in second.methods()
     assert abs(cue.iloc[-1]) < first.curves().dopamine_at_cue.iloc[-1] / 10
 
     probe = first.probe("normal")
-    for result in f"probes/{probe.id}", f"experiments/{first.id}/traces":
+    for result in probe, f"experiments/{first.id}/traces":
         for ending in "csv", "png", "nc":
-            lab.download(result, tmp_path / f"{result[0]}.{ending}")
-        assert "units_15" in pd.read_csv(tmp_path / f"{result[0]}.csv")
+            lab.download(result, tmp_path / f"{'p' if result is probe else 't'}.{ending}")
+    assert all("units_15" in pd.read_csv(tmp_path / name) for name in ("p.csv", "t.csv"))
     saved = xr.open_dataset(tmp_path / "p.nc")
     assert saved.units.values == pytest.approx(probe.to_xarray().units.values)
 

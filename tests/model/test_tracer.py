@@ -7,7 +7,18 @@ from typing import Annotated, NamedTuple
 import numpy as np
 import pytest
 
-from lstmtd_model import Kind, ModelError, Signal, Tensor, check_model, sigmoid, simulate
+from lstmtd_model import (
+    Kind,
+    ModelError,
+    Signal,
+    Tensor,
+    check_model,
+    load_models,
+    sigmoid,
+    simulate,
+)
+from lstmtd_model.kinds import registry, resolving
+from lstmtd_model.tasks.paradigms import plain_task
 from rigs import ROOT
 
 CASCADE = (ROOT / "examples/models/leaky_cascade.py").read_text()
@@ -105,6 +116,10 @@ def edited(folder, old, new):
         ("value = x + np.ones(3)", r"\(1, 16\) and \(3,\) do not broadcast"),
         ("value = rates.gama", "gamma"),
         ("value = rates.length", "self.size"),
+        ("value = np.linalg.norm(x)", "np.linalg.norm cannot"),
+        ("value = x.std()", "build it from"),
+        ("weights.w += 1", "_replace"),
+        ("value = self.size['flow']", "is in `rates`"),
         ("value = valeu", "NameError"),
         ("value = = 1", "SyntaxError"),
     ],
@@ -133,6 +148,11 @@ def test_what_cannot_be_compiled_gets_its_file_its_line_and_the_cure(tmp_path, l
         ('"units"', '"trial"', "already use the name"),
         ("alpha: float = 0.2", "alpha: float", "needs a default"),
         ('w: Annotated[Tensor, "cue", "length"]', 'w: Annotated[Tensor, "lenght"]', "no axis"),
+        ("alpha: float = 0.2", "alpha: list[float] = [0.2]", "single number"),
+        ('Signal("x")', 'Signal("x", axis="a"), "on": Signal("cs", axis="a")', "share the axis"),
+        ('Signal("x")', '"x"', r"as Signal\('x'\)"),
+        ('"leaky_cascade"', '"My cascade"', "one word"),
+        ("    class Weights", '    references = "A paper"\n    class Weights', "tuple"),
         ('"leaky_cascade"', '"lstm"', "built-in kind has this name"),
     ],
 )
@@ -162,3 +182,33 @@ def test_the_model_from_scratch_computes_what_plain_python_does():
     found = simulate({"w": [[0] * 3]}, {"length": 3}, cs, us, kind=names["LeakyCascade"])
     np.testing.assert_allclose(found.signals["dopamine"], deltas, atol=1e-12)
     np.testing.assert_allclose(found.weights["w"], [w], atol=1e-12)
+
+
+def test_an_edit_to_a_helper_is_seen_within_one_session(tmp_path, monkeypatch):
+    monkeypatch.setattr(registry, "_kinds", dict(registry.kinds()))
+    monkeypatch.setattr(registry, "_loaded", {})
+    file = edited(tmp_path, "delta = us +", "delta = gain(us) +")
+    file.write_text(f"{file.read_text()}\nfrom gain_of_mine import gain\n")
+    for gain in 2, 0.25:
+        (tmp_path / "gain_of_mine.py").write_text(f"gain = lambda us: {gain} * us")
+        (kind,) = load_models(file)
+        result = simulate({"w": [[0]]}, {"length": 1}, "0", "1", kind=kind)
+        assert result.signals["dopamine"] == [gain]
+    (tmp_path / "gain_of_mine.py").write_text("gain = lambda us: us**1.5 + 0")
+    with pytest.raises(ModelError, match="whole number"):
+        check_model(file)
+
+
+def test_a_float_parameter_can_scale_the_first_weights(tmp_path):
+    methods = """    @classmethod
+    def sizes(cls, parameters, task):
+        return super().sizes(parameters, task) | {"flow": parameters.flow}
+
+    def initial(self, uniform):
+        return self.Weights(self.size["flow"] * uniform.w)
+
+    def step"""
+    (kind,) = registry.kinds_in(registry.ModelFile.read(edited(tmp_path, "    def step", methods)))
+    check_model(kind)
+    sized = resolving.fit(kind, {"flow": 0.25}, plain_task()).kind
+    assert (sized.first_weights(np.ones((1, 16))) == 0.25).all()

@@ -104,3 +104,15 @@ def test_the_command_asks_by_option_and_gives_nothing_unless_a_network_learned(r
     assert "0 of 30 networks learned" in done.stdout
     assert (done.returncode, (rig.folder / "out/prediction.csv").exists()) == (1, False)
     assert server.http.post("recordings", content=bytes(100_001)).status_code == 413
+
+
+@pytest.mark.parametrize(("lags", "cued"), [([7.0, 11.5, 15.0], 0), ([9.0, 9.0, 9.1], 3)])
+def test_free_rewards_are_not_filed_under_an_unrewarded_cue(plain_lab, lags, cued):
+    plus = np.arange(10) * 40.0
+    later = plus[:3] + 20 + lags
+    events = {"plus": plus, "minus": plus + 20, "water": np.concatenate([plus + 1, later])}
+    options = {"cue": ["plus", "minus"], "reward": "water", "unit": "s", "cue_duration_s": 0.5}
+    task = plain_lab.upload_recording(events, **options).spec()["task"]
+    names = [name for _, name in task["sequence"]]
+    assert sum(name.startswith("minus, rewarded") for name in names) == cued
+    assert sum(name.startswith("no cue") for name in names) == 3 - cued

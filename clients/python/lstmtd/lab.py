@@ -21,8 +21,10 @@ from lstmtd_model.specs.experiment import Spec
 from lstmtd_model.validation import InputError, clean_key, within
 from lstmtd_results import recording_schemas as recorded
 from lstmtd_results import schemas
+from lstmtd_results.portal_schemas import Link
 
 File = str | os.PathLike[str]
+Result = Probe | Prediction | str  # or a path, such as "experiments/ID/curves"
 
 
 class Lab:
@@ -215,17 +217,17 @@ class Lab:
         )
         return Run(self._transport, info)
 
-    def download(self, result: str, file: File) -> None:
-        """Save a result, such as f"probes/{probe.id}", in the format of the file's ending."""
+    def download(self, result: Result, file: File) -> None:
+        """Save a result in the format of the file's ending."""
         ending = Path(file).suffix.lower()[1:]
         path, _, query = _under_v1(result).partition("?")
         options = httpx.QueryParams(query).set("format", {"nc": "netcdf"}.get(ending, ending))
         self._transport.download(f"{path}?{options}", Path(file))
 
-    def share(self, result: str, expires_in_s: float = 7 * 86400) -> schemas.Link:
+    def share(self, result: Result, expires_in_s: float = 7 * 86400) -> Link:
         """A link that opens one result without a key. Its `url` is whole, ready to embed."""
         body = {"path": f"/v1/{_under_v1(result)}", "expires_in_s": expires_in_s}
-        link = self._transport.ask(schemas.Link, "POST", "links", body=body)
+        link = self._transport.ask(Link, "POST", "links", body=body)
         return link.model_copy(update={"url": f"{self.url}/v1/{_under_v1(link.url)}"})
 
     def revoke(self, link_id: str) -> None:
@@ -285,6 +287,8 @@ def _segment(identifier: str) -> str:
     return quote(identifier, safe="").replace(".", "%2E") or "%20"
 
 
-def _under_v1(path: str) -> str:
+def _under_v1(path: Result) -> str:
+    if not isinstance(path, str):
+        path = f"{'probes' if isinstance(path, Probe) else 'predictions'}/{path.id}"
     route, mark, query = path.rpartition("/v1/")[2].partition("?")
     return "/".join(map(_segment, route.strip("/").split("/"))) + mark + query

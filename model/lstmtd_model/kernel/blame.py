@@ -32,11 +32,13 @@ def blamed_on(source: type | Path, method: str = "") -> Iterator[None]:
         reason = (
             str(cause) if isinstance(cause, Unsupported) else f"{type(cause).__name__}: {cause}"
         )
+        if isinstance(error, AttributeError) and "can't set attribute" in str(error):
+            reason = "a record cannot be changed; make a new one, as with weights._replace(w=…)"
         raise ModelError(f"{_place(error, source, method)}: {reason}") from None
 
 
 def _place(error: Exception, source: type | Path, method: str) -> str:
-    if isinstance(error, SyntaxError):
+    if isinstance(error, SyntaxError) and error.filename:
         return f"{error.filename}, line {error.lineno}"
     files = (
         [str(source)] if isinstance(source, Path) else [*filter(None, map(_file, source.__mro__))]

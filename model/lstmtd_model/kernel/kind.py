@@ -1,6 +1,7 @@
 """A kind of model: the one object from which everything else learns what that model is."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -16,11 +17,11 @@ from lstmtd_model.kernel.arithmetic import Arithmetic, Numbers
 from lstmtd_model.kernel.blame import blamed_on
 from lstmtd_model.kernel.functions import as_rows
 from lstmtd_model.kernel.tensor import Tensor, Unsupported, lift
-from lstmtd_model.specs.model import ModelInfo, SignalInfo
+from lstmtd_model.specs.model import NAME, ModelInfo, SignalInfo
 from lstmtd_model.tasks.paradigms import ResolvedTask
 from lstmtd_model.validation import Input, nearest
 
-Size = int | bool | str | None
+Size = int | float | bool | str | None
 Axis = str | int | None
 Record = Any  # a kind's own NamedTuple of tensors, or of further such records
 Found = TypeVar("Found")
@@ -200,6 +201,14 @@ class Kind:
         return {name: names.index(signal.field) for name, signal in self.signals.items()}
 
 
+class Sizes(dict[str, Size]):
+    def __missing__(self, name: str) -> Size:
+        raise Unsupported(
+            f"self.size has no {name!r}. A float parameter is in `rates`; to use one in `initial`, "
+            "add it to what `sizes` returns"
+        )
+
+
 class _Rates(SimpleNamespace):
     def __getattr__(self, name: str) -> Tensor:
         raise Unsupported(
@@ -249,15 +258,29 @@ def describe(kind: type[Kind]) -> ModelInfo:
     for name, info in kind.Parameters.model_fields.items():
         if name in ("kind", "step_s", "cue", "parameters") or info.is_required():
             raise Unsupported(f"the parameter {name!r} needs a default, and a name of its own")
+        if not isinstance(info.get_default(call_default_factory=True), Size):
+            raise Unsupported(
+                f"the parameter {name!r} must be a single number, bool or text; make a list from "
+                "a few such parameters, as with np.linspace"
+            )
+    if not re.match(NAME, kind.name):
+        raise Unsupported("`name` must be one word of letters, digits and _; `title` may be any")
+    if isinstance(kind.references, str):
+        raise Unsupported('`references` must be a tuple, as in ("A paper",) with its comma')
 
     fields, signals = fields_of(kind.Activity), []
     for name, signal in kind.signals.items():
+        if not isinstance(signal, Signal):
+            raise Unsupported(f"write the signal {name!r} as Signal({signal!r})")
         if signal.field not in fields:
             raise Unsupported(f"Activity has no {signal.field!r}; {nearest(signal.field, fields)}")
-        axes = [a if isinstance(a, str) else "index" for a in fields[signal.field] if a is not None]
+        axes = [a if isinstance(a, str) else f"index{a}" for a in fields[signal.field] if a]
         axis = signal.axis or "_".join(axes) or None
         if name in _STANDARD and axis:
-            raise Unsupported(f"the signal {name!r} must be a single number; sum {signal.field}")
+            raise Unsupported(
+                f"the signal {name!r} must be a single number, such as a mean; show the whole of "
+                f"{signal.field} under another name"
+            )
         if name in {*_TAKEN, "block", "cue"} or axis in {*_TAKEN, *kind.signals}:
             raise Unsupported(f"results already use the name of the signal {name!r}, or its axis's")
         title, unit = _STANDARD.get(name, (name.replace("_", " ").capitalize(), signal.unit))

@@ -13,6 +13,7 @@ from lstmtd_model.arrays import Array
 from lstmtd_model.kernel.blame import blamed_on
 from lstmtd_model.kernel.fingerprint import fingerprint
 from lstmtd_model.kernel.kind import Kind, describe
+from lstmtd_model.kernel.tensor import Unsupported
 from lstmtd_model.specs.model import ModelInfo, Name, Precision
 from lstmtd_model.specs.task import MOST_CUES
 from lstmtd_model.validation import OverLimit
@@ -49,16 +50,24 @@ class Shape(BaseModel):
                     "model",
                     f"a network would need {count:,} numbers, over {MOST_NUMBERS:,}; shrink it",
                 )
+            lengths = tuple(
+                (math.prod(kind.signal_shape(signal.name)),) if signal.axis else ()
+                for signal in info.signals
+            )
+            seen: dict[str | None, Lengths] = {}
+            for signal, length in zip(info.signals, lengths, strict=True):
+                if seen.setdefault(signal.axis, length) != length:
+                    raise Unsupported(
+                        f"signals of different lengths share the axis {signal.axis!r}; give "
+                        f"{signal.name!r} an `axis` of its own"
+                    )
             return Shape(
                 model=info,
                 fingerprint=fingerprint(kind, precision),
                 precision=precision,
                 cues=int(kind.size["cue"] or 0),
                 weights=tuple(kind.weight_shapes.items()),
-                signal_lengths=tuple(
-                    (math.prod(kind.signal_shape(signal.name)),) if signal.axis else ()
-                    for signal in info.signals
-                ),
+                signal_lengths=lengths,
             )
 
     @cached_property

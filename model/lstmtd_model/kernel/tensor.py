@@ -244,8 +244,9 @@ class Tensor:
     def __array_function__(
         self, function: Callable[..., object], _: object, given: Any, options: Mapping[str, Any]
     ) -> object:
+        name = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
         first = given[0] if isinstance(given[0], list | tuple) else lift(self.arithmetic, given[0])
-        return self._numpy(function.__name__)(first, *given[1:], **options)
+        return self._numpy(name)(first, *given[1:], **options)
 
     def _numpy(self, name: str) -> Callable[..., object]:
         if name not in self.FUNCTIONS:
@@ -254,6 +255,11 @@ class Tensor:
                 f"np.{name} cannot be compiled; build it from the rest. {_TAKES} {names}"
             )
         return self.FUNCTIONS[name]
+
+    def _missing(self, *_: object, **__: object) -> NoReturn:
+        raise Unsupported("this cannot be compiled; build it from sum, mean, max and comparisons")
+
+    std = var = prod = cumsum = argmax = argmin = _missing
 
     def __bool__(self) -> NoReturn:
         raise Unsupported(

@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -41,6 +42,8 @@ class ModelFile(NamedTuple):
 _lock = threading.RLock()
 _loaded: dict[ModelFile, list[type[Kind]]] = {}
 _kinds: dict[str, type[Kind]] = {}
+_own_modules: dict[Path, set[str]] = {}  # by folder: those that its last file imported first
+_helpers: dict[ModelFile, dict[str, ModelFile]] = {}  # by module: those that a file ran with
 
 
 def kinds() -> Mapping[str, type[Kind]]:
@@ -65,8 +68,9 @@ def load_files(wanted: Iterable[ModelFile]) -> list[type[Kind]]:
     with _lock:
         kinds()
         for file in wanted:
-            if file not in _loaded:
+            if file not in _loaded or _edited(_helpers[file]):
                 own = kinds_in(file)
+                _helpers[file] = _imported_from(file.path.parent)
                 before_edit = [item for item in _loaded if item.path == file.path]
                 for earlier in before_edit:
                     for kind in _loaded.pop(earlier):
@@ -84,10 +88,32 @@ def kinds_in(file: ModelFile) -> list[type[Kind]]:
     sys.modules[module.__name__] = module
     if str(file.path.parent) not in sys.path:  # so that it can import its neighbours
         sys.path.append(str(file.path.parent))
-    linecache.checkcache(name)
-    with blamed_on(file.path):
-        exec(compile(file.source, name, "exec"), vars(module))
+    # A notebook would otherwise go on using a helper as it was before an edit.
+    for helper in _own_modules.pop(file.path.parent, ()):
+        sys.modules.pop(helper, None)
+    before = set(sys.modules)
+    linecache.checkcache()
+    try:
+        with blamed_on(file.path):
+            exec(compile(file.source, name, "exec"), vars(module))
+    finally:
+        _own_modules[file.path.parent] = _imported_from(file.path.parent).keys() - before
     return _defined_in(module)
+
+
+def _imported_from(folder: Path) -> dict[str, ModelFile]:
+    """The modules and packages in this folder that are imported, as their files are now."""
+    found = {}
+    for name, module in list(sys.modules.items()):
+        file, top = getattr(module, "__dict__", {}).get("__file__"), name.partition(".")[0]
+        if file and file.startswith((f"{folder / top}.py", f"{folder / top}{os.sep}")):
+            with suppress(ModelError):
+                found[name] = ModelFile.read(file)
+    return found
+
+
+def _edited(helpers: Mapping[str, ModelFile]) -> bool:
+    return any(not path.exists() or path.read_bytes() != data for path, data in helpers.values())
 
 
 def _defined_in(module: ModuleType) -> list[type[Kind]]:
@@ -137,13 +163,9 @@ def find(name: str) -> type[Kind]:
 
 def sources() -> dict[str, str]:
     """The SHA-256 of each file that the kinds come from, by which an edit can be noticed."""
-    folders = {file.path.parent for file in _loaded}
     homes = {base.__module__ for kind in kinds().values() for base in kind.__mro__}
-    paths = {
-        Path(file)
-        for name, module in list(sys.modules.items())
-        if (file := getattr(module, "__dict__", {}).get("__file__"))
-        and (name in homes or Path(file).parent in folders)
-    }
-    contents = {path: path.read_bytes() for path in paths if path.is_file()} | dict(files())
+    paths = (Path(getattr(sys.modules.get(name), "__file__", None) or "") for name in homes)
+    contents = {path: path.read_bytes() for path in paths if path.is_file()}
+    for file in _loaded:
+        contents |= dict([file, *_helpers[file].values()])
     return {str(path): hashlib.sha256(data).hexdigest() for path, data in contents.items()}

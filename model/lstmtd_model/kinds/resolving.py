@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lstmtd_model.kernel.blame import blamed_on
-from lstmtd_model.kernel.kind import Kind, once_per_kind, rate_names
+from lstmtd_model.kernel.kind import Kind, Sizes, once_per_kind, rate_names
 from lstmtd_model.kernel.shape import Shape
 from lstmtd_model.kinds import registry, released
 from lstmtd_model.specs.model import Model, Precision
@@ -31,7 +31,7 @@ def fit(kind: type[Kind], given: Mapping[str, object], task: ResolvedTask) -> Si
     own = {name: value for name, value in given.items() if name in kind.Parameters.model_fields}
     with blamed_on(kind, "sizes"):
         parameters = parse(kind.Parameters, {**kind.defaults(task), **own}, "model")
-        sized = kind(kind.sizes(parameters, task))
+        sized = kind(Sizes(kind.sizes(parameters, task)))
     return Sized(Model(kind=kind.name, **parameters.model_dump(mode="json")), sized)
 
 

@@ -162,10 +162,22 @@ def title_of(data: xr.Dataset, signal: str) -> str | None:
     """None if the probe does not have that signal."""
     if signal == "ramp":
         return "Steepest cell's state, from rest" if _trial_with_ramp(data) else None
-    if signal not in data.data_vars:
+    if (values := _signal(data, signal)) is None:
         return None
-    title = data[signal].attrs.get("long_name", signal)
-    return f"{title}, mean" if data[signal].ndim > 3 else str(title)
+    title = values.attrs.get("long_name", signal)
+    if signal not in data.data_vars:
+        return f"{title} {signal.rpartition('_')[2]}"
+    return f"{title}, mean" if values.ndim > 3 else str(title)
+
+
+def _signal(data: xr.Dataset, signal: str) -> xr.DataArray | None:
+    """One element of a signal is named as its column is, such as `cell_state_0`."""
+    whole, _, index = signal.rpartition("_")
+    if signal in data.data_vars:
+        return data[signal]
+    if index.isdecimal() and whole in data.data_vars and data[whole].ndim > 3:
+        return data[whole][..., int(index)] if int(index) < data[whole].shape[3] else None
+    return None
 
 
 def spread(data: xr.Dataset, signal: str) -> Array:
@@ -176,7 +188,7 @@ def spread(data: xr.Dataset, signal: str) -> Array:
         state = data.cell_state.values[:, np.arange(len(cells)), :, cells["cell"]]
         signs = np.where(cells["slope_per_s"] < 0, -1, 1)[:, None, None]
         return quartiles((state - state[..., :1]) * signs)
-    values = data[signal].values
+    values = np.asarray(_signal(data, signal))
     return quartiles((values.mean(axis=3) if values.ndim > 3 else values).swapaxes(0, 1))
 
 
@@ -196,9 +208,11 @@ def _dataset(probe: Probed) -> xr.Dataset:
 
 def _trial(probe: Probed, trial: str, signal: str = "cs") -> xr.Dataset:
     data = _dataset(probe)
-    if trial not in data.trial or signal not in data:
+    if signal not in data:
+        raise ValueError(f"This needs the signal {signal!r}, which the probe or its model lacks.")
+    if trial not in data.trial:
         raise ValueError(
-            f"This needs a probe with the trial {trial!r} and the signal {signal!r}. "
+            f"This needs a probe with the trial {trial!r}. "
             f"Its trials are {', '.join(data.trial.values[:20])}; name one with `trial=`."
         )
     return data.sel(trial=trial)

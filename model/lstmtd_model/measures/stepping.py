@@ -52,6 +52,15 @@ def median_interval(events: Events) -> float:
     return round(float(np.median(list(lags.values()))), 6)
 
 
+def _usual_lag(lags: list[float], trials: int, interval_s: float) -> float:
+    """A cue's own interval. One that is followed by rewards only by chance has the recording's."""
+    if not lags:
+        return interval_s
+    median = float(np.median(lags))
+    regular = len(lags) > 1 and np.median(np.abs(np.array(lags) - median)) <= median / 10
+    return median if regular or 2 * len(lags) >= trials else min(median, interval_s)
+
+
 def default_step(interval_s: float) -> float:
     """The model learns best where the interval is about ten steps."""
     return min(60.0, max(0.001, float(f"{interval_s / 10:.2g}")))
@@ -87,7 +96,7 @@ class Stepped:
 
         onsets, lags = np.array([on for on, _, _ in cues]), _lags(events)
         usual_s = [
-            float(np.median([lags[on] for on, _ in spans if on in lags] or [interval_s]))
+            _usual_lag([lags[on] for on, _ in spans if on in lags], len(spans), interval_s)
             for spans in events.cues.values()
         ]
         rewards: list[tuple[int, float, float | None]] = []  # step, time, its cue's onset

@@ -82,7 +82,8 @@ def expand(
     # In the kind's own order, so that specs that mean the same read the same.
     order = dict.fromkeys(name for _, c in points for name in c.spec.model.parameters)
     shared_parameters = {name: getattr(spec.model, name) for name in order}
-    spec.model = Model(kind=spec.model.kind, **shared_parameters)
+    kind = points[0].condition.spec.model.kind  # not the default, which a sweep may lack
+    spec.model = Model(kind=kind, **shared_parameters)
     return spec, points
 
 

@@ -10,7 +10,7 @@ from lstmtd_model.arrays import Array
 from lstmtd_model.specs.model import ModelInfo
 from lstmtd_results.datasets import ALL_TRIALS
 from lstmtd_results.figures.options import Look
-from lstmtd_results.figures.style import FAINT, Sheet, grouped, styled
+from lstmtd_results.figures.style import FAINT, Sheet, grouped, joined, styled
 from lstmtd_results.schemas import Curves, Measures
 from lstmtd_results.thinning import extremes
 
@@ -50,6 +50,8 @@ class _Line(NamedTuple):
 def draw_curves(sets: Sequence[CurveSet], **look: Unpack[Look]) -> Figure:
     """A row for each model. Dotted lines part the phases of a chain."""
     sheet, models = Sheet(look), list(dict.fromkeys(item.model.title for item in sets))
+    if look.get("colours") and len(models) > 1 and not any(item.label for item in sets):
+        sets = [item._replace(label=item.model.title) for item in sets]
     by_type = any(len(item.curves.trial_types) != 1 for item in sets)
     lines = [line for item in sets for line in _lines(item, by_type)]
     measures = [name for name in _TITLES if any(line.measure == name for line in lines)]
@@ -101,7 +103,7 @@ def _lines(item: CurveSet, by_type: bool) -> Iterator[_Line]:
     groups: list[tuple[str, Measures]] = [*item.curves.trial_types.items()] if by_type else []
     drawn: set[str] = set()
     for name, measures in [*groups, (ALL_TRIALS if by_type else "", item.curves)]:
-        label = ", ".join(filter(None, (item.label, name)))
+        label = joined(item.label, name)
         for measure, values in (measures.mean | (measures.median or {})).items():
             centre = np.array(values, float)
             if np.isfinite(centre).any() and not (measure in drawn and name == ALL_TRIALS):
@@ -125,11 +127,7 @@ def _caption(sets: Sequence[CurveSet]) -> str:
         first, last = (used[0], used[-1]) if len(used) else (0, 0)
         count = f"{first:,} of {total:,} networks"
         count += f", falling to {last:,} as they stop" if last < first else ""
-        return ", ".join(
-            filter(
-                None, (count, f"{item.diverged:,} diverged" if item.diverged else "", item.caveat)
-            )
-        )
+        return joined(count, f"{item.diverged:,} diverged" if item.diverged else "", item.caveat)
 
-    names = (", ".join(filter(None, (s.model.title, s.label, s.phase))) for s in sets)
+    names = (joined(s.model.title, s.label, s.phase) for s in sets)
     return f"{text}. {grouped(dict(zip(names, map(population, sets), strict=True)))}"

@@ -40,9 +40,8 @@ def draw_designs(phases: list[list[tuple[Swept, ResolvedTask]]], **look: Unpack[
         gaps = [gap for gap, _ in design.sequence] or [design.shortest_gap, design.longest_gap]
         spread = f"gaps of {seconds(min(gaps)):g} to {seconds(max(gaps)):g} s"
         ax.set_title(f"{title}\n", loc="left", linespacing=0.9)
-        ax.set_title(
-            f"{kind.share:.0%} of trials; {spread}", loc="right", fontsize="small", weight="normal"
-        )
+        about = f"{kind.share:.0%} of trials; {spread}"
+        ax.annotate(about, (0, 1), (0, 5), "axes fraction", "offset points", fontsize="small")
         _draw_type(ax, task, kind, colour_of)
     axes[-1, 0].set_xlabel("Time in the trial (s)")
     more = f"There are more trial types and tasks than these first {len(shown)}."

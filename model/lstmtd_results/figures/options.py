@@ -20,6 +20,6 @@ class Look(TypedDict, total=False):
     signals: str | Sequence[str] | None
     """What to draw, in this order."""
     colours: "Sequence[ColorType] | Mapping[str, ColorType] | None"
-    """For the lines in turn, or by their labels."""
-    caption: bool | None
-    """Whether to write one. By default there is one unless you give `ax`."""
+    """For the lines in turn, or by their labels. Without labels, for the models."""
+    caption: bool | str | None
+    """Whether to write one, or your own text. By default there is one unless you give `ax`."""

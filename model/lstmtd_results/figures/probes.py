@@ -13,7 +13,7 @@ from matplotlib.typing import ColorType
 
 from lstmtd_model.measures import analyses
 from lstmtd_results.figures.options import Look
-from lstmtd_results.figures.style import FAINT, INK, Sheet, grouped, styled
+from lstmtd_results.figures.style import FAINT, INK, Sheet, grouped, joined, styled
 from lstmtd_results.thinning import extremes
 
 Probes = Mapping[tuple[str, str], xr.Dataset]  # by the title of a model's row, if any, and a label
@@ -72,10 +72,12 @@ def draw_probes(
         raise ValueError(f"No probe has the trial {name!r}, only {', '.join(every_trial[:20])}.")
     columns = list(trials or every_trial[:_MOST_TRIALS])
     probes = {key: data for key, data in probes.items() if data.trial.isin(columns).any()}
+    if look.get("colours") and not any(label for _, label in probes):  # they are the models'
+        probes = {(row, row): data for (row, _), data in probes.items()}
     titles = {
         str(name): title
         for data in probes.values()
-        for name in [*data.data_vars, "ramp"]
+        for name in [*data.data_vars, "ramp", *sheet.chosen_signals]
         if name not in ("cs", "us") and (title := analyses.title_of(data, str(name)))
     }
     models, usual = list(dict.fromkeys(row for row, _ in probes)), _drawn(probes)
@@ -108,10 +110,13 @@ def draw_probes(
     for ax, (model, signal) in zip(axes[above:, 0], rows, strict=True):
         name = textwrap.fill(titles[signal], 16)
         ax.set_ylabel(f"{model}\n{name}" if len(models) > 1 else name)
+        if len(models) > 1 and len(signals) == 1 and look.get("size"):  # which may leave no room
+            ax.set_ylabel(textwrap.fill(model, 10, break_long_words=False))
+            sheet.figure.supylabel(name, fontsize="medium")
     sheet.legend(colour_of)
 
     marks = "Bars are cues and ▼ is reward." if above else "Tints are cues, and dashes reward."
-    populations = {", ".join(filter(None, key)): d.attrs["population"] for key, d in probes.items()}
+    populations = {joined(*key): data.attrs["population"] for key, data in probes.items()}
     text = f"{marks} Lines are medians over networks, and bands quartiles. {grouped(populations)}"
     if not trials and len(every_trial) > len(columns):
         text += f" Only the first {len(columns)} of {len(every_trial)} trials are drawn."
@@ -152,7 +157,8 @@ def _draw_stimuli(
                 edges = np.flatnonzero(np.diff(one.cs.sel(cue=cue), prepend=0, append=0))
                 spans = [(float(data.time[a]), (b - a) * step) for a, b in edges.reshape(-1, 2)]
                 ax.broken_barh(spans, (level - 0.35, 0.7), color=colour_of[label], lw=0)
-                rewards = one.time[(one.us > 0) & (cue == data.cue.values[0])]
+                first_lit = data.cue.values[one.cs.any("time").values.argmax()]
+                rewards = one.time[(one.us > 0) & (cue == first_lit)]
                 ax.plot(rewards, [level] * len(rewards), "v", color=INK, mec="white", ms=8)
             names.append(cue if data.sizes["cue"] > 1 else "")
     ax.set_yticks(-np.arange(len(names)), names, fontsize="small")

@@ -64,9 +64,13 @@ class Sheet:
         """Whether the user has given one panel."""
         return isinstance(self._ax, Axes)
 
+    @property
+    def chosen_signals(self) -> list[str]:
+        wanted = self._look.get("signals")
+        return [wanted] if isinstance(wanted, str) else list(wanted or ())
+
     def signals(self, default: Sequence[str], available: Iterable[str] | None = None) -> list[str]:
-        wanted, known = self._look.get("signals"), list(available or default)
-        chosen = [wanted] if isinstance(wanted, str) else list(wanted or ())
+        chosen, known = self.chosen_signals, list(available or default)
         for name in chosen:
             if name not in known:
                 raise ValueError(f"This figure has no signal {name!r}; {nearest(name, known)}")
@@ -128,6 +132,7 @@ class Sheet:
 
     def finish(self, caption: str = "") -> Figure:
         wanted = self._look.get("caption")
+        caption = wanted if isinstance(wanted, str) else caption
         if caption and (self.is_ours if wanted is None else wanted):
             wrapped = textwrap.fill(caption.strip(), self._characters())
             self._make_room(0.15 * wrapped.count("\n"))
@@ -143,6 +148,10 @@ class Sheet:
     def _make_room(self, inches: float) -> None:
         if self.is_ours and not self._look.get("size"):
             self.figure.set_figheight(self.figure.get_figheight() + inches)
+
+
+def joined(*names: str) -> str:
+    return ", ".join(dict.fromkeys(filter(None, names)))
 
 
 def grouped(statements: Mapping[str, str]) -> str:

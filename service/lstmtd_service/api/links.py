@@ -9,7 +9,8 @@ from starlette.datastructures import QueryParams
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lstmtd_model.validation import InputError
-from lstmtd_results.schemas import ACTIVE, Link, LinkSpec, Page, Problem
+from lstmtd_results.portal_schemas import Link, LinkSpec
+from lstmtd_results.schemas import ACTIVE, Page, Problem
 from lstmtd_service.api import problems
 from lstmtd_service.api.access import Caller, Who
 from lstmtd_service.api.conventions import (

@@ -221,7 +221,8 @@ def get_methods(id: Id, service: Service) -> Methods:
     with service.database.read() as connection:
         experiment = experiments.summarise(experiments.find(connection, id))
         rows = conditions.starting_at(connection, id)
-    return write_methods(experiment, ((row, row.condition) for row in rows))
+        earlier = conditions.ancestors(connection, experiment.spec)
+    return write_methods(experiment, ((row, row.condition) for row in rows), earlier)
 
 
 def _conditions(service: Service, experiment_id: str) -> tuple[Spec, list[Counts]]:

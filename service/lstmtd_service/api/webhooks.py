@@ -4,7 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header
 
-from lstmtd_results.schemas import NewWebhook, Notice, Page, Webhook, WebhookSpec
+from lstmtd_results.portal_schemas import NewWebhook, Notice, Webhook, WebhookSpec
+from lstmtd_results.schemas import Page
 from lstmtd_service.api.access import Who
 from lstmtd_service.api.conventions import Id, IdempotencyKey
 from lstmtd_service.api.state import Service

@@ -2,16 +2,18 @@
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 
 import sqlalchemy as sa
 
-from lstmtd_model.specs.experiment import Swept
+from lstmtd_model.specs.experiment import Parent, Spec, Swept
 from lstmtd_model.studies.condition import Condition
 from lstmtd_model.studies.sweep import Point
 from lstmtd_model.validation import InputError
 from lstmtd_results.counts import Counts
 from lstmtd_results.schemas import ConditionDetail
 from lstmtd_service.errors import NotFound
+from lstmtd_service.store import experiments
 from lstmtd_service.store.database import Connection
 from lstmtd_service.store.rows import ConditionRow, ExperimentRow, typed
 from lstmtd_service.store.tables import cohorts, conditions
@@ -86,6 +88,16 @@ def find(connection: Connection, experiment_id: str, number: int) -> ConditionRo
         if row.number == number:
             return row
     raise NotFound(f"Experiment {experiment_id} has no condition {number}.")
+
+
+def ancestors(connection: Connection, spec: Spec) -> list[Condition]:
+    """The conditions that its networks trained in before, the latest first, until a deleted one."""
+    found = []
+    with suppress(NotFound):
+        while isinstance(parent := spec.start_from, Parent):
+            spec = experiments.find(connection, parent.experiment).parsed_spec()
+            found.append(find(connection, parent.experiment, parent.condition or 0).condition)
+    return found
 
 
 def choose(connection: Connection, experiment: ExperimentRow, number: int | None) -> ConditionRow:

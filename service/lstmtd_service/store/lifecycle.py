@@ -16,7 +16,8 @@ from lstmtd_model.studies.sweep import Point
 from lstmtd_model.training import checkpoint
 from lstmtd_model.validation import InputError
 from lstmtd_model.versions import ENGINE_VERSION
-from lstmtd_results.schemas import ACTIVE, Estimate, Notice, Status
+from lstmtd_results.portal_schemas import Notice
+from lstmtd_results.schemas import ACTIVE, Estimate, Status
 from lstmtd_service import blobs
 from lstmtd_service.errors import ParentUnavailable, QueueFull
 from lstmtd_service.settings import Settings

@@ -6,7 +6,7 @@ import time
 
 import sqlalchemy as sa
 
-from lstmtd_results.schemas import NewWebhook
+from lstmtd_results.portal_schemas import NewWebhook
 from lstmtd_service.errors import NotFound
 from lstmtd_service.store import idempotency
 from lstmtd_service.store.database import Connection

@@ -235,7 +235,8 @@ def _write(
         figures.append(write_figure(prediction.plot(), place / "prediction"))
         if prediction.fit:
             about = population_columns(prediction.data.provenance)
-            fits.append({"model": item.name, **dict(prediction.fit), **about})
+            learned = {"networks_learned": item.condition.learned}
+            fits.append({"model": item.name, **dict(prediction.fit), **about, **learned})
     if fits:
         fits.sort(key=lambda fit: -fit["r_squared"])
         print_table(fits)
