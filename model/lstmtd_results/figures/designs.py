@@ -39,7 +39,7 @@ def draw_designs(phases: list[list[tuple[Swept, ResolvedTask]]], **look: Unpack[
         design, seconds = task.design, task.clock.seconds
         gaps = [gap for gap, _ in design.sequence] or [design.shortest_gap, design.longest_gap]
         spread = f"gaps of {seconds(min(gaps)):g} to {seconds(max(gaps)):g} s"
-        ax.set_title(f"{title}\n", loc="left", linespacing=0.9)
+        ax.set_title(title, loc="left", pad=18)
         about = f"{kind.share:.0%} of trials; {spread}"
         ax.annotate(about, (0, 1), (0, 5), "axes fraction", "offset points", fontsize="small")
         _draw_type(ax, task, kind, colour_of)

@@ -111,7 +111,7 @@ def draw_probes(
         name = textwrap.fill(titles[signal], 16)
         ax.set_ylabel(f"{model}\n{name}" if len(models) > 1 else name)
         if len(models) > 1 and len(signals) == 1 and look.get("size"):  # which may leave no room
-            ax.set_ylabel(textwrap.fill(model, 10, break_long_words=False))
+            ax.set_ylabel(textwrap.fill(model, 14), rotation=0, ha="right", va="center")
             sheet.figure.supylabel(name, fontsize="medium")
     sheet.legend(colour_of)
 
@@ -128,7 +128,8 @@ def _draw_lines(
 ) -> None:
     ax.axhline(0, color=FAINT, lw=0.8, zorder=0)
     tall = ax.get_xaxis_transform()
-    for label, line in table.groupby("condition", sort=False):
+    lines = table.groupby("condition", sort=False)
+    for place, (label, line) in enumerate(lines, 1):
         colour, rewards = colour_of[str(label)], line.time_s[line.us > 0]
         ax.vlines(rewards, 0, 1, transform=tall, color=FAINT, lw=0.8, ls="--", zorder=0)
         if tinted:
@@ -139,8 +140,7 @@ def _draw_lines(
         band = line.lower_quartile, line.upper_quartile
         ax.fill_between(line.time_s, *band, color=colour, alpha=0.18, lw=0)
         # Earlier lines are wider, so that none is hidden where they coincide.
-        later = len(colour_of) - 1 - list(colour_of).index(str(label))
-        ax.plot(line.time_s, line["median"], color=colour, lw=1.5 + 2 * later / len(colour_of))
+        ax.plot(line.time_s, line["median"], color=colour, lw=3.5 - 2 * place / len(lines))
     if table.empty:
         ax.text(0.5, 0.7, "No values", ha="center", transform=ax.transAxes)
 
