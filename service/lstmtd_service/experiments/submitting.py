@@ -21,7 +21,7 @@ class Queued(NamedTuple):
 
 
 def submit(
-    chain: Chain, origin: Requester, reuse: bool, database: Database, settings: Settings
+    chain: Chain, requester: Requester, reuse: bool, database: Database, settings: Settings
 ) -> list[Queued]:
     """With `reuse`, each experiment that its owner submitted so before is found, and resumed."""
 
@@ -35,22 +35,22 @@ def submit(
             lifecycle.resume(connection, row, settings.max_queued_per_key)
         return Queued(row.id, depth, resumed)
 
-    if origin.idempotency_key and not (reuse or chain.then):  # though its parent may have gone
+    if requester.idempotency_key and not (reuse or chain.then):  # though its parent may have gone
         with database.read() as connection:
-            if repeated := experiments.submitted_before(connection, origin):
+            if repeated := experiments.submitted_before(connection, requester):
                 return [Queued(repeated, 0, False)]
 
     planned, queued = admit_chain(chain, settings, database), list[Queued]()
     with database.write() as connection:
         for depth, plan, parent in planned:
-            own = origin
+            own = requester
             if parent:
                 plan.spec.start_from = Parent(experiment=queued[parent[0]].id, condition=parent[1])
             if reuse:
-                own = _by_content(origin.owner, plan)
-            elif parent and origin.idempotency_key:  # a tab is in no key that a user can send
-                key = f"{origin.idempotency_key}\t{queued[parent[0]].id} {parent[1]}"
-                own = origin._replace(idempotency_key=key)
+                own = _by_content(requester.owner, plan)
+            elif parent and requester.idempotency_key:  # a tab is in no key that a user can send
+                key = f"{requester.idempotency_key}\t{queued[parent[0]].id} {parent[1]}"
+                own = requester._replace(idempotency_key=key)
             queued.append(
                 found(connection, own, depth)
                 or Queued(lifecycle.create(connection, plan, own, settings), depth, True)

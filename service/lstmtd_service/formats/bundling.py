@@ -83,7 +83,7 @@ def export_bundle(database: Database, experiment_id: str, path: Path) -> None:
 
 
 def import_bundle(
-    bundle: Bundle, rerun: bool, origin: Requester, database: Database, settings: Settings
+    bundle: Bundle, rerun: bool, requester: Requester, database: Database, settings: Settings
 ) -> str:
     """With `rerun`, only its spec and first weights are taken.
 
@@ -100,17 +100,17 @@ def import_bundle(
     plan = plan_of(spec, {} if rerun and spec.search else points, sized, settings)
     plan = plan._replace(phase=manifest.phase, inherited=manifest.inherited)
     with database.write() as connection:
-        if earlier := experiments.submitted_before(connection, origin):
+        if earlier := experiments.submitted_before(connection, requester):
             return earlier
-        unkeyed = origin._replace(idempotency_key=None)
+        unkeyed = requester._replace(idempotency_key=None)
         experiment_id = lifecycle.create(connection, plan, unkeyed, settings)
         lifecycle.change(connection, experiment_id, hidden=True, status=removal.IMPORTING)
 
     importing = _Import(bundle, plan, experiment_id, database)
     try:
         importing.add_origins()
-        results = {} if rerun else importing.add_results(origin.owner)
-        return importing.finish(origin, results)
+        results = {} if rerun else importing.add_results(requester.owner)
+        return importing.finish(requester, results)
     except BaseException:
         with suppress(Unavailable), database.write() as connection:  # else it goes once it is old
             lifecycle.change(connection, experiment_id, status="failed")
@@ -194,13 +194,13 @@ class _Import:
             "notes": [*manifest.notes[-20:], note],
         }
 
-    def finish(self, origin: Requester, results: dict[str, object]) -> str:
+    def finish(self, requester: Requester, results: dict[str, object]) -> str:
         start_from = self.bundle.manifest.provenance.spec.start_from
         spec: Spec = self.plan.spec.model_copy(update={"start_from": start_from})
-        shown = {"hidden": False, "status": "queued", "idempotency_key": origin.idempotency_key}
+        shown = {"hidden": False, "status": "queued", "idempotency_key": requester.idempotency_key}
         with self._turn() as (connection, row):
-            idempotency.lock_owner(connection, origin)
-            if earlier := experiments.submitted_before(connection, origin):  # sent twice at once
+            idempotency.lock_owner(connection, requester)
+            if earlier := experiments.submitted_before(connection, requester):  # sent twice at once
                 lifecycle.change(connection, self.id, status="failed")
                 return earlier
             text = spec.model_dump_json(exclude_none=True)
@@ -255,8 +255,8 @@ class _Import:
             probing.stored_probe(None, description, blobs.unpack(data))
         )  # fails unless the two fit
         with self._turn() as (connection, _):
-            origin = Requester(owner, None, "")
-            answers.insert(connection, tables.probes, description, data, origin, hidden=True)
+            requester = Requester(owner, None, "")
+            answers.insert(connection, tables.probes, description, data, requester, hidden=True)
 
 
 def _advance(bundle: Bundle, stored: StoredCohort, cohort: Cohort) -> Advance:

@@ -25,16 +25,20 @@ def add(
     table: sa.Table,
     description: Description,
     values: Array,
-    origin: idempotency.Requester,
+    requester: idempotency.Requester,
 ) -> tuple[str, Description, Array]:
     """What is stored under the request's key: this answer, or the one from its first sending."""
-    idempotency.lock_owner(connection, origin)
-    if earlier := idempotency.made_before(connection, table, origin):
+    idempotency.lock_owner(connection, requester)
+    if earlier := idempotency.made_before(connection, table, requester):
         return earlier, *load(connection, table, earlier)
     experiments.lock_visible(connection, description["experiment_id"])
     if "recording_id" in table.c:
         recordings.find(connection, description["recording_id"], lock=True)
-    return insert(connection, table, description, blobs.pack(values), origin), description, values
+    return (
+        insert(connection, table, description, blobs.pack(values), requester),
+        description,
+        values,
+    )
 
 
 def insert(
@@ -42,7 +46,7 @@ def insert(
     table: sa.Table,
     description: Description,
     data: bytes,
-    origin: idempotency.Requester,
+    requester: idempotency.Requester,
     *,
     hidden: bool = False,
 ) -> str:
@@ -52,7 +56,7 @@ def insert(
         name: description[name] for name in ("experiment_id", "recording_id") if name in table.c
     }
     row |= {"hidden": hidden, "created_at": time.time()}
-    connection.execute(table.insert(), origin._asdict() | row)
+    connection.execute(table.insert(), requester._asdict() | row)
     return answer_id
 
 

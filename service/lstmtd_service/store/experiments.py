@@ -57,8 +57,8 @@ def _visible(row: ExperimentRow | None, experiment_id: str) -> ExperimentRow:
     return row
 
 
-def submitted_before(connection: Connection, origin: idempotency.Requester) -> str | None:
-    return idempotency.made_before(connection, experiments, origin)
+def submitted_before(connection: Connection, requester: idempotency.Requester) -> str | None:
+    return idempotency.made_before(connection, experiments, requester)
 
 
 def progress(connection: Connection, experiment_id: str) -> Progress:

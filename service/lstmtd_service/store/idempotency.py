@@ -25,19 +25,19 @@ class Requester(NamedTuple):
         return cls(owner, key, hashlib.sha256(text.encode()).hexdigest())
 
 
-def lock_owner(connection: Connection, origin: Requester) -> None:
+def lock_owner(connection: Connection, requester: Requester) -> None:
     """An owner's requests create things one at a time, as all of SQLite's writes do anyway."""
     if connection.dialect.name != "sqlite":
-        number = zlib.crc32(origin.owner.encode()) >> 1
+        number = zlib.crc32(requester.owner.encode()) >> 1
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(1, number)))
 
 
-def made_before(connection: Connection, table: sa.Table, origin: Requester) -> str | None:
-    if origin.idempotency_key is None:
+def made_before(connection: Connection, table: sa.Table, requester: Requester) -> str | None:
+    if requester.idempotency_key is None:
         return None
-    same = table.c.owner == origin.owner, table.c.idempotency_key == origin.idempotency_key
+    same = table.c.owner == requester.owner, table.c.idempotency_key == requester.idempotency_key
     row = connection.execute(sa.select(table.c.id, table.c.request_hash).where(*same)).first()
-    if row and row.request_hash != origin.request_hash:
+    if row and row.request_hash != requester.request_hash:
         raise IdempotencyKeyReused(
             "This Idempotency-Key was used for a different request; use a new key."
         )

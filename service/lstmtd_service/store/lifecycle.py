@@ -44,16 +44,16 @@ def change(connection: Connection, experiment_id: str, **values: object) -> None
 def create(
     connection: Connection,
     plan: Plan,
-    origin: idempotency.Requester,
+    requester: idempotency.Requester,
     settings: Settings,
     weights: dict[tuple[int, int], Array] | None = None,
 ) -> str:
     """`weights` has those to start from, by each cohort's condition and first network."""
     spec = plan.spec
-    idempotency.lock_owner(connection, origin)
-    if earlier := idempotency.made_before(connection, experiments, origin):
+    idempotency.lock_owner(connection, requester)
+    if earlier := idempotency.made_before(connection, experiments, requester):
         return earlier
-    _refuse_long_queue(connection, origin.owner, settings.max_queued_per_key)
+    _refuse_long_queue(connection, requester.owner, settings.max_queued_per_key)
     parent = None
     if isinstance(spec.start_from, Parent):
         parent = lock(connection, spec.start_from.experiment)
@@ -66,7 +66,7 @@ def create(
     experiment_id = secrets.token_hex(8)
     connection.execute(
         experiments.insert(),
-        origin._asdict()
+        requester._asdict()
         | {
             "id": experiment_id,
             "spec": spec.model_dump_json(exclude_none=True),

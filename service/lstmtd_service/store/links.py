@@ -21,10 +21,10 @@ def add(
     target_id: str,
     seconds: float,
     key_id: str,
-    origin: idempotency.Requester,
+    requester: idempotency.Requester,
 ) -> LinkRow:
-    idempotency.lock_owner(connection, origin)
-    if not (link_id := idempotency.made_before(connection, links, origin)):
+    idempotency.lock_owner(connection, requester)
+    if not (link_id := idempotency.made_before(connection, links, requester)):
         link_id, now = secrets.token_hex(8), time.time()
         row = {"id": link_id, "path": path, "secret": secrets.token_hex(32), "key_id": key_id}
         row["target_id"] = target_id
@@ -32,7 +32,7 @@ def add(
         ends = min(now + seconds, connection.execute(key_ends).scalar() or math.inf)
         times = {"created_at": now, "expires_at": ends}
         connection.execute(links.delete().where(links.c.expires_at < now))
-        connection.execute(links.insert(), origin._asdict() | row | times)
+        connection.execute(links.insert(), requester._asdict() | row | times)
     return find(connection, link_id)
 
 

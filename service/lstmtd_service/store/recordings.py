@@ -15,13 +15,15 @@ from lstmtd_service.store.tables import recordings
 _LIGHT = sa.select(*(recordings.c[name] for name in ("id", "name", "owner", "created_at")))
 
 
-def add(connection: Connection, recording: Recording, origin: idempotency.Requester) -> Recording:
-    idempotency.lock_owner(connection, origin)
-    if earlier := idempotency.made_before(connection, recordings, origin):
+def add(
+    connection: Connection, recording: Recording, requester: idempotency.Requester
+) -> Recording:
+    idempotency.lock_owner(connection, requester)
+    if earlier := idempotency.made_before(connection, recordings, requester):
         return load(connection, earlier)
     row = {"id": recording.id, "name": recording.name, "created_at": time.time()}
     connection.execute(
-        recordings.insert(), origin._asdict() | row | {"document": recording.model_dump_json()}
+        recordings.insert(), requester._asdict() | row | {"document": recording.model_dump_json()}
     )
     return recording
 

@@ -14,12 +14,12 @@ from lstmtd_service.store.rows import DeliveryRow, typed
 from lstmtd_service.store.tables import deliveries, webhooks
 
 
-def add(connection: Connection, url: str, origin: idempotency.Requester) -> NewWebhook:
-    idempotency.lock_owner(connection, origin)
-    if not (hook_id := idempotency.made_before(connection, webhooks, origin)):
+def add(connection: Connection, url: str, requester: idempotency.Requester) -> NewWebhook:
+    idempotency.lock_owner(connection, requester)
+    if not (hook_id := idempotency.made_before(connection, webhooks, requester)):
         hook_id, secret = secrets.token_hex(8), base64.b64encode(secrets.token_bytes(32)).decode()
         row = {"id": hook_id, "url": url, "secret": f"whsec_{secret}"}
-        connection.execute(webhooks.insert(), origin._asdict() | row)
+        connection.execute(webhooks.insert(), requester._asdict() | row)
     return next(row for row in every(connection) if row.id == hook_id)
 
 
