@@ -9,14 +9,14 @@ from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from lstmtd_model.kernel.tallies import GainTally, TrialTally
-from lstmtd_model.specs.experiment import Parent, Swept
+from lstmtd_model.specs.experiment import Parent
 from lstmtd_model.specs.model import ModelInfo
 from lstmtd_model.specs.task import DrawnTime, ExponentialGaps, TrialType
 from lstmtd_model.studies.capacity import INTERVAL
 from lstmtd_model.studies.condition import CRITERION_S, Condition
 from lstmtd_model.versions import RELEASE
 from lstmtd_results.counts import Counts
-from lstmtd_results.naming import describe, label_of
+from lstmtd_results.naming import describe, value_of
 from lstmtd_results.schemas import ExperimentSummary, Methods
 
 _MOST_DESCRIBED = 12  # tasks, and trial types of a task
@@ -33,7 +33,6 @@ class _Part(NamedTuple):
     """A condition, with its stored counts."""
 
     row: Counts
-    values: Swept
     condition: Condition
 
 
@@ -44,10 +43,10 @@ def write_methods(
 ) -> Methods:
     """`ancestors` are the conditions that its networks trained in before, the latest first."""
     spec = experiment.spec
-    parts = [_Part(row, row.swept, condition) for row, condition in rows]
+    parts = [_Part(row, condition) for row, condition in rows]
     kinds = _grouped(parts, lambda own: own.shape.model)
     first_interval = [
-        p for p in parts if not spec.search or p.values[INTERVAL] == spec.task.interval_s
+        p for p in parts if not spec.search or p.row.swept[INTERVAL] == spec.task.interval_s
     ]
     planned = experiment.status != "succeeded"
 
@@ -64,7 +63,7 @@ def write_methods(
     for text, own in _grouped(parts, partial(_training, planned=planned)).items():
         sentences.append(_where(own, parts, text))
     if isinstance(spec.start_from, Parent):
-        inherited = {k: v for k, v in parts[0].values.items() if k not in spec.sweep}
+        inherited = {k: v for k, v in parts[0].row.swept.items() if k not in spec.sweep}
         which = f" ({describe(inherited)})" if inherited else ""
         sentences.append(
             f"They started from the kept weights of condition {spec.start_from.condition} of "
@@ -74,7 +73,7 @@ def write_methods(
         sentences.append(f"Before that, {_training(earlier, False)}; {_task(earlier)}.")
     if spec.sweep:
         axes = "; ".join(
-            f"{path}: {', '.join(_value(path, value) for value in values)}"
+            f"{path}: {', '.join(value_of(path, value) for value in values)}"
             for path, values in spec.sweep.items()
         )
         sentences.append(f"We ran every combination of these values ({axes}).")
@@ -119,14 +118,14 @@ def _where(some: list[_Part], parts: list[_Part], clause: str) -> str:
     if len(some) == len(parts):
         return f"{clause[0].upper()}{clause[1:]}."
     allowed = {}
-    for path in some[0].values:
+    for path in some[0].row.swept:
         own, every = (
-            {_value(path, p.values[path]): None for p in group} for group in (some, parts)
+            {value_of(path, p.row.swept[path]): None for p in group} for group in (some, parts)
         )
         if len(own) < len(every):
             allowed[path] = own
     matching = sum(
-        all(_value(path, part.values[path]) in own for path, own in allowed.items())
+        all(value_of(path, part.row.swept[path]) in own for path, own in allowed.items())
         for part in parts
     )
     if matching == len(some):
@@ -140,16 +139,10 @@ def _listed(items: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def _value(path: str, value: object) -> str:
-    return (
-        f"{value:.10g}" if isinstance(value, float) else label_of(path, value).rpartition("= ")[2]
-    )
-
-
 def _each(parts: list[_Part], path: str) -> str:
     """Every value that the conditions have for this field."""
     values = dict.fromkeys(attrgetter(path)(part.condition.spec) for part in parts)
-    return " or ".join(_value(path, value) for value in values)
+    return " or ".join(value_of(path, value) for value in values)
 
 
 def _model(model: ModelInfo, parts: list[_Part]) -> str:

@@ -24,6 +24,13 @@ def label_of(path: str, value: object) -> str:
     return f"{name} = {text if len(text) <= 60 else text[:59] + '…'}"
 
 
+def value_of(path: str, value: object, digits: int = 10) -> str:
+    """A label without its field's name."""
+    if isinstance(value, float):
+        return f"{value:.{digits}g}"
+    return label_of(path, value).rpartition("= ")[2]
+
+
 def distinct_labels(conditions: Sequence[tuple[int, Swept]]) -> list[str]:
     """For figures, which name each kind of model by its row. Each has an index and its values.
 

@@ -6,7 +6,6 @@ import os
 import sys
 import threading
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -43,7 +42,7 @@ _lock = threading.RLock()
 _loaded: dict[ModelFile, list[type[Kind]]] = {}
 _kinds: dict[str, type[Kind]] = {}
 _own_modules: dict[Path, set[str]] = {}  # by folder: those that its last file imported first
-_helpers: dict[ModelFile, dict[str, ModelFile]] = {}  # by module: those that a file ran with
+_helpers: dict[ModelFile, dict[Path, bytes]] = {}  # the neighbours that a file ran with
 
 
 def kinds() -> Mapping[str, type[Kind]]:
@@ -68,9 +67,9 @@ def load_files(wanted: Iterable[ModelFile]) -> list[type[Kind]]:
     with _lock:
         kinds()
         for file in wanted:
-            if file not in _loaded or _edited(_helpers[file]):
+            if file not in _loaded or _read(_helpers[file]) != _helpers[file]:
                 own = kinds_in(file)
-                _helpers[file] = _imported_from(file.path.parent)
+                _helpers[file] = _read(_imported_from(file.path.parent).values())
                 before_edit = [item for item in _loaded if item.path == file.path]
                 for earlier in before_edit:
                     for kind in _loaded.pop(earlier):
@@ -101,19 +100,18 @@ def kinds_in(file: ModelFile) -> list[type[Kind]]:
     return _defined_in(module)
 
 
-def _imported_from(folder: Path) -> dict[str, ModelFile]:
-    """The modules and packages in this folder that are imported, as their files are now."""
+def _imported_from(folder: Path) -> dict[str, Path]:
+    """The files of the imported modules and packages that lie in this folder, by module."""
     found = {}
     for name, module in list(sys.modules.items()):
         file, top = getattr(module, "__dict__", {}).get("__file__"), name.partition(".")[0]
         if file and file.startswith((f"{folder / top}.py", f"{folder / top}{os.sep}")):
-            with suppress(ModelError):
-                found[name] = ModelFile.read(file)
+            found[name] = Path(file).resolve()
     return found
 
 
-def _edited(helpers: Mapping[str, ModelFile]) -> bool:
-    return any(not path.exists() or path.read_bytes() != data for path, data in helpers.values())
+def _read(paths: Iterable[Path]) -> dict[Path, bytes]:
+    return {path: path.read_bytes() for path in paths if path.is_file()}
 
 
 def _defined_in(module: ModuleType) -> list[type[Kind]]:
@@ -165,7 +163,7 @@ def sources() -> dict[str, str]:
     """The SHA-256 of each file that the kinds come from, by which an edit can be noticed."""
     homes = {base.__module__ for kind in kinds().values() for base in kind.__mro__}
     paths = (Path(getattr(sys.modules.get(name), "__file__", None) or "") for name in homes)
-    contents = {path: path.read_bytes() for path in paths if path.is_file()}
+    contents = _read(paths)
     for file in _loaded:
-        contents |= dict([file, *_helpers[file].values()])
+        contents |= dict([file]) | _helpers[file]
     return {str(path): hashlib.sha256(data).hexdigest() for path, data in contents.items()}

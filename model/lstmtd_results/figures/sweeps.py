@@ -16,7 +16,7 @@ from lstmtd_model.statistics import wilson
 from lstmtd_model.studies.capacity import INTERVAL
 from lstmtd_results.figures.options import MOST_OVERLAID, Look
 from lstmtd_results.figures.style import INK, Sheet, styled
-from lstmtd_results.naming import describe, label_of
+from lstmtd_results.naming import describe, value_of
 
 
 @styled
@@ -59,7 +59,7 @@ def draw_heat_map(
                 ax.text(column, row, text, ha="center", va="center", color=colour, fontsize="small")
         for axis, path, values in zip((ax.yaxis, ax.xaxis), fields, (rows, columns), strict=True):
             ticks = range(0, len(values), 1 + len(values) // 17)
-            names = [_tick(path or "", values[tick]) for tick in ticks]
+            names = [value_of(path or "", values[tick], digits=3) for tick in ticks]
             axis.set_ticks(ticks, names, fontsize="small")
             axis.set_label_text((path or "").rpartition(".")[2])
         ax.set_title(panels[measure])
@@ -129,7 +129,3 @@ def _places(found: Iterable[object], values: Iterable[object]) -> Array:
 
     place_of = {key(value): place for place, value in enumerate(values)}
     return np.array([place_of[key(value)] for value in found], int)
-
-
-def _tick(path: str, value: object) -> str:
-    return f"{value:.3g}" if isinstance(value, float) else label_of(path, value).rpartition("= ")[2]

@@ -191,9 +191,7 @@ links = sa.Table(
     _required("secret", sa.Text),
     _required("created_at", sa.Double),
     _required("expires_at", sa.Double),
-    sa.Column(
-        "target_id", sa.Text, index=True
-    ),  # the experiment, probe or prediction that it opens
+    sa.Column("target_id", sa.Text, index=True),  # an experiment, probe or prediction
     sa.Index(None, "expires_at"),
 )
 

@@ -111,7 +111,7 @@ def commit(
 def store(
     connection: Connection, row: ExperimentRow, unit: list[StoredCohort], outcomes: list[Outcome]
 ) -> int:
-    """The part of a commit that an import unit. `row` is the experiment's, locked."""
+    """The part of a commit that an import does too. `row` is the experiment's, locked."""
     experiment_id = row.id
     current = _unchanged(connection, experiment_id, unit)
     fresh = [pair for pair in zip(unit, outcomes, strict=True) if pair[0].place in current]
