@@ -1,13 +1,14 @@
 import argparse
 import platform
 
-from benchmarks import interfaces, kernel, operating, throughput
+from benchmarks import card, interfaces, kernel, operating, throughput
 
 ALL = [
     kernel.kernel,
     kernel.operations,
     kernel.designs,
     kernel.models,
+    card.gpu,
     throughput.training,
     throughput.sweeps,
     throughput.grid,

@@ -33,8 +33,8 @@ def probed(condition, records, trials, **options):
 def drawn(condition, networks=4, block=1, purpose=Purpose.TRAINING):
     """A block's cs [step, cue, network], and its us, ideal and trial ends [step, network]."""
     steps, cues = condition.block_steps, condition.shape.cues
-    flags = np.ones((steps, cues + 1, networks), np.uint8)
-    amounts = np.ones((steps, 2, networks))
+    flags = np.zeros((steps, cues + 1, networks), np.uint8)
+    amounts = np.zeros((steps, 2, networks))
     which = np.arange(networks)
     keys = network_keys(np.full(networks, condition.spec.seed), which)
     blocks = np.full(networks, block)

@@ -59,6 +59,8 @@ def weights(lab, run, condition=0, count=5):
 def fingerprint(lab, run):
     """All that an experiment produced, without its id."""
     tables = run.summary(), run.networks(), run.curves(each=True), run.traces()
+    if run.spec.record.each_trial and run.spec.record.networks:
+        tables += (run.trials(),)
     text = repr([table.to_csv() for table in tables]) + repr(weights(lab, run, None, 40))
     digest = hashlib.sha256(text.replace(run.id, "").encode()).hexdigest()
     return run.status, run.info.network_steps, digest

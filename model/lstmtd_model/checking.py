@@ -9,11 +9,12 @@ from lstmtd_model.arrays import Array
 from lstmtd_model.kernel.blame import ModelError, blamed_on
 from lstmtd_model.kernel.fingerprint import fingerprint
 from lstmtd_model.kernel.kind import Kind, describe
-from lstmtd_model.kernel.play import Engine, Played, given, play
+from lstmtd_model.kernel.packs import Engine
+from lstmtd_model.kernel.play import Played, given, play
 from lstmtd_model.kernel.program import Program
 from lstmtd_model.kinds import registry, resolving
 from lstmtd_model.specs.model import Precision
-from lstmtd_model.tasks.paradigms import ResolvedTask, plain_task
+from lstmtd_model.tasks.paradigms import ResolvedTask, plain_task, sample_trials
 
 PASSED = (
     "its shapes fit, with one cue and with two",
@@ -21,7 +22,7 @@ PASSED = (
     "frozen weights stay frozen, and others learn",
     "its weights and signals stay finite",
 )
-_NETWORKS, _TRIALS, _GAP = 3, 8, 25
+_NETWORKS = 3
 _CASES: tuple[tuple[int, Precision], ...] = (1, "float32"), (2, "float64")
 
 
@@ -67,7 +68,7 @@ def _faults(sized: resolving.Sized, task: ResolvedTask, precision: Precision) ->
 
     def run(program: Program, weights: Array, engine: Engine) -> Played:
         rates = np.tile([*sized.rates(task), 0], (_NETWORKS, 1))
-        return play(program, weights, rates, given(cs, us), len(us), engine=engine)
+        return play(program, weights, rates, given(cs, us, omitted), len(us), engine=engine)
 
     def differing(a: Array, b: Array) -> str:
         pairs = zip(
@@ -75,15 +76,17 @@ def _faults(sized: resolving.Sized, task: ResolvedTask, precision: Precision) ->
         )
         return ", ".join(name for (name, x), y in pairs if x.tobytes() != y.tobytes())
 
-    cs, us = _trials(task)
+    cs, us, omitted = sample_trials(task)
     uniforms = np.random.default_rng(0).random((_NETWORKS, shape.weight_count))
     first = kind.first_weights(uniforms).astype(precision, order="C")
     trained = run(learning, first, "vector")
     weights = np.ascontiguousarray(trained.weights[0])
     named = shape.name_weights(weights) | {name: trained.signals[name] for name in kind.signals}
+    if kind.has("play"):  # whose NaN is for having nothing to say
+        named |= {name: named[name][~np.isnan(named[name])] for name in kind.signals}
     if broken := [name for name, values in named.items() if not np.isfinite(values).all()]:
         yield (
-            f"{', '.join(broken)} became infinite or NaN within {_TRIALS} trials. Activity starts "
+            f"{', '.join(broken)} became infinite or NaN within 8 trials. Activity starts "
             "at 0, so look for a division by it, a negative square root, or too high a rate"
         )
         return
@@ -101,14 +104,3 @@ def _faults(sized: resolving.Sized, task: ResolvedTask, precision: Precision) ->
             filter(None, [*names, differing(plain.weights[0], compiled.weights[0])])
         ):
             yield f"NumPy and the compiled code disagree on {apart}; does `step` keep any state?"
-
-
-def _trials(task: ResolvedTask) -> tuple[Array, Array]:
-    """Each cue in turn, and last a trial without its reward."""
-    trials = task.design.trials
-    cycle = _GAP + trials[0].length
-    cs, us = np.zeros((_TRIALS * cycle, task.cues, 1), np.uint8), np.zeros((_TRIALS * cycle, 1))
-    for number in range(_TRIALS):
-        trials[number % len(trials)].draw(cs[..., 0], us[:, 0], number * cycle + _GAP // 2)
-    us[-cycle:] = 0
-    return cs, us

@@ -26,6 +26,6 @@ def entry(kind: type[Kind]) -> ModelEntry:
             for name, axes in fields_of(kind.Weights).items()
         },
         has_criterion="prediction" in kind.signals,
-        takes_lesions=kind.lesion is not Kind.lesion,
+        takes_lesions=kind.has("lesion"),
         version=version(kind),
     )

@@ -12,17 +12,30 @@ from pydantic import BaseModel
 from lstmtd_model.arrays import Array
 from lstmtd_model.specs.model import ModelInfo
 from lstmtd_results.recording_schemas import Steps
-from lstmtd_results.schemas import Curves, Measures, ProbeData, Provenance, Trace
+from lstmtd_results.schemas import Curves, FromNetworks, Measures, ProbeData, Trace
+from lstmtd_results.trial_schemas import NetworkTrials
 
 ALL_TRIALS = "all trials"
 _UNITS = {
     "time": "s", "time_s": "s", "step_s": "s", "dopamine": "reward", "dopamine_at_cue": "reward",
     "dopamine_at_reward": "reward", "dopamine_at_trial_start": "reward", "value": "reward",
-    "us": "reward", "prediction_error": "reward^2",
+    "us": "reward", "prediction_error": "reward^2", "reward": "reward", "start_s": "s",
+    "cue_at_s": "s", "reward_at_s": "s", "memory_s": "s",
 }  # fmt: skip
 _NOTES = ("kept_block", "step_s", "trial_type", "statistic", "networks_total")
 # The axes along which a table has rows. Any other, such as cells or cues, makes columns.
-_ROWS = ("trial", "network", "time", "trace", "step", "curve", "condition", "bin", "training_block")
+_ROWS = (
+    "trial",
+    "network",
+    "time",
+    "trace",
+    "step",
+    "curve",
+    "condition",
+    "bin",
+    "training_block",
+    "row",
+)
 
 
 class Sweeps(NamedTuple):
@@ -77,20 +90,25 @@ def probe_dataset(probe: ProbeData) -> xr.Dataset:
         "model": probe.model.name,
         "networks": probe.request.networks,
         "population": probe.population,
+        "note": probe.model.note(probe.provenance.spec.model),
+        "key_parameters": " ".join(probe.model.key_parameters),
     }
-    return _with_units(
-        xr.Dataset(variables, coordinates, about | population_columns(probe.provenance))
-    )
+    return _with_units(xr.Dataset(variables, coordinates, about | population_columns(probe)))
 
 
-def population_columns(source: Provenance) -> dict[str, float]:
+def population_columns(answer: FromNetworks) -> dict[str, float]:
     """What a table says of the networks behind it. Progress is NaN where it was not stored."""
+    source = answer.provenance
     assert source.selection
     return {
         "networks_used": source.selection.used,
         "networks_total": source.selection.total,
         "training_progress": source.training.progress if source.training else np.nan,
-    }
+    } | _numbers(answer.model.settings(source.spec.model))
+
+
+def _numbers(settings: Mapping[str, object]) -> dict[str, float]:
+    return {k: v if isinstance(v, float | int) else np.nan for k, v in settings.items()}
 
 
 def trace_dataset(trace: Trace) -> xr.Dataset:
@@ -109,6 +127,25 @@ def trace_dataset(trace: Trace) -> xr.Dataset:
         "step_s": trace.step_s,
     }
     return _with_units(xr.Dataset(variables, {k: ("trace", [v]) for k, v in labels.items()}))
+
+
+def trials_dataset(trials: NetworkTrials) -> xr.Dataset:
+    count = len(trials.trial)
+    labels = {
+        "network": np.full(count, trials.network_id),
+        "condition": np.full(count, trials.condition),
+    }
+    labels |= {name: np.asarray(getattr(trials, name), int) for name in ("trial", "block")}
+    columns = {name: np.array(getattr(trials, name), object) for name in ("trial_type", "outcome")}
+    columns |= {"reward": _floats(trials.reward)}
+    columns |= {name: _floats(values) for name, values in trials.dopamine.items()}
+    columns |= {n: _floats(getattr(trials, n)) for n in ("start_s", "cue_at_s", "reward_at_s")}
+    columns["complete"] = np.full(count, int(trials.complete), np.int8)
+    columns |= {name: np.full(count, value) for name, value in _numbers(trials.settings).items()}
+    data = xr.Dataset(*({k: ("row", v) for k, v in part.items()} for part in (columns, labels)))
+    for name in trials.dopamine:
+        data[name].attrs["units"] = "reward"
+    return _with_units(data)
 
 
 def curves_datasets(curves: Curves, by_trial_type: bool) -> Iterator[xr.Dataset]:

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from lstmtd_model.kernel.tallies import GainTally, TrialTally
 from lstmtd_model.specs.experiment import Parent
 from lstmtd_model.specs.model import ModelInfo
-from lstmtd_model.specs.task import DrawnTime, ExponentialGaps, TrialType
+from lstmtd_model.specs.task import DrawnTime, ExponentialGaps, Reward, Span, TrialType
 from lstmtd_model.studies.capacity import INTERVAL
 from lstmtd_model.studies.condition import CRITERION_S, Condition
 from lstmtd_model.versions import RELEASE
@@ -156,6 +156,8 @@ def _model(model: ModelInfo, parts: list[_Part]) -> str:
 def _training(condition: Condition, planned: bool) -> str:
     spec = condition.spec
     budget = f"{condition.blocks:,} blocks of {spec.training.block_s:g} s"
+    if spec.training.trials:
+        budget = f"{spec.training.trials:,} trials, in blocks of {condition.block_trials:,}"
     if spec.training.stop == "criterion":
         budget = f"up to {budget}, stopping once it met the criterion"
     verb = "was to train" if planned else "trained"
@@ -215,6 +217,8 @@ def _task(condition: Condition) -> str:
         )
     else:
         gaps = f"uniform {gaps}"
+    if rate := task.background_rewards_per_s:
+        gaps += f" (during which uncued rewards came at random, {rate:g} a second)"
     if task.paradigm:
         return (
             f"the task was {task.paradigm} conditioning: a CS of {task.cs_duration_s:g} s, a "
@@ -236,17 +240,30 @@ def _task(condition: Condition) -> str:
 
 
 def _trial_type(kind: TrialType) -> str:
-    parts = [
-        f"{span.cue} from {span.on_s:g} s "
-        + ("through the first reward's time" if span.off_s == "reward" else f"to {span.off_s:g} s")
-        for span in kind.cues
-    ] or ["no cue"]
-    parts += [
-        f"a reward of size {reward.size:g} with probability {reward.probability:g} at "
-        f"{_time(reward.at_s)}"
-        for reward in kind.rewards
-    ] or ["no reward"]
-    return _listed(parts)
+    parts = [*map(_span, kind.cues)] or ["no cue"]
+    parts += [*map(_reward, kind.rewards)] or ["no reward"]
+    return _listed(parts) + (f", lasting at least {kind.duration_s:g} s" if kind.duration_s else "")
+
+
+def _span(span: Span) -> str:
+    if span.off_s is None:
+        end = f"for {_time(span.duration_s or 0)}"
+    else:
+        end = (
+            "through the first reward's time"
+            if span.off_s == "reward"
+            else f"to {_time(span.off_s)}"
+        )
+    return f"{span.cue} from {_time(span.on_s)} {end}"
+
+
+def _reward(reward: Reward) -> str:
+    what = "a reward" if reward.size > 0 else "an aversive outcome"
+    text = f"{what} of size {reward.size:g} with probability {reward.probability:g}"
+    text += f" at {_time(reward.at_s)}"
+    if cue := reward.after_onset_of or reward.after_offset_of:
+        text += f" after the {'onset' if reward.after_onset_of else 'end'} of {cue}"
+    return text
 
 
 def _time(time: float | DrawnTime) -> str:

@@ -232,6 +232,8 @@ class ConditionDetail(ConditionSummary):
     spec: Spec
     """Fully resolved: submitted alone, it trains the same networks."""
     model: ModelInfo
+    blocks: int
+    """How many its training takes, also where the spec counts trials."""
 
 
 class Estimate(Answer):

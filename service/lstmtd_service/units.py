@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lstmtd_model.arrays import Array
-from lstmtd_model.kernel.play import Engine
+from lstmtd_model.kernel.packs import Engine
 from lstmtd_model.kinds import registry
 from lstmtd_model.studies.condition import Condition
 from lstmtd_model.training import checkpoint
@@ -73,6 +73,7 @@ class Outcome:
     curves: bytes | None
     pooled_curves: Array | None
     traces: list[TraceRow]
+    trials: dict[str, bytes] | None  # each of `TrialRecords`
     # What the unit adds to the totals.
     steps: int
     blocks_settled: int
@@ -131,6 +132,7 @@ def summarise(cohort: Cohort, advance: Advance) -> Outcome:
         curves=None if cohort.pool_curves else blobs.pack(advance.curves),
         pooled_curves=advance.curves if cohort.pool_curves else None,
         traces=traces,
+        trials=advance.trials and {k: blobs.pack(v) for k, v in advance.trials._asdict().items()},
         steps=advance.steps,
         blocks_settled=settled,
         finished=finished,

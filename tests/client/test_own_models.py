@@ -88,7 +88,7 @@ def test_chains_exports_and_predictions(own, tmp_path):
 
 def test_the_server_describes_them(own):
     listed = {item.name: item for item in own.lab.models()}
-    assert list(listed)[4:] == ["critic_bias", "leaky_cascade"]
+    assert list(listed)[-2:] == ["critic_bias", "leaky_cascade"]
     assert {p.name: p.default for p in listed["leaky_cascade"].parameters}["flow"] == 0.8
     schemas = own.http.get(f"{own.url}/openapi.json").json()["components"]["schemas"]
     assert "passes on at each step" in schemas["Model"]["properties"]["flow"]["description"]

@@ -7,25 +7,21 @@ from model_rigs import condition, design, probed, trained, trial_type
 CSC = {"kind": "csc"}
 
 
-def obvious_features(kind, cs, us):
+def obvious_features(kind, cs):
     def since_onset(on):
         onsets = np.where(np.diff(on, prepend=0) > 0, np.arange(len(on)), -np.inf)
         return (np.arange(len(on)) - np.maximum.accumulate(onsets))[:, None]
 
     if kind == "presence":
         return cs
-    if kind == "csc":
-        return np.hstack([since_onset(on) == np.arange(6) for on in cs.T])
-    traces = [0.985 ** since_onset(on) for on in [*cs.T, us]]
-    bumps = [z * np.exp(-((z - np.arange(1, 7) / 6) ** 2) / (2 * 0.08**2)) for z in traces]
-    return np.hstack(bumps) / np.sqrt(2 * np.pi)
+    return np.hstack([since_onset(on) == np.arange(6) for on in cs.T])
 
 
-@pytest.mark.parametrize("kind", ["presence", "csc", "microstimulus"])
+@pytest.mark.parametrize("kind", ["presence", "csc"])
 def test_baselines_agree_with_an_obvious_implementation(kind):
     random = np.random.default_rng(0)
     cs, us = (random.random((400, 2)) < 0.1) * 1.0, (random.random(400) < 0.05) * 1.0
-    features = obvious_features(kind, cs, us)
+    features = obvious_features(kind, cs)
     w, e, value, dopamine = np.zeros(features.shape[1]), 0, 0, [0]
     result = simulate({"critic": w}, {"kind": kind}, cs, us)
     for t in range(1, 400):
@@ -70,3 +66,36 @@ def test_csc_blocks():
 
     assert response_to_b(None) == pytest.approx(0.5, abs=0.03)
     assert response_to_b(trained(phase("A")).checkpoint["weights"]) == pytest.approx(0, abs=0.03)
+
+
+def microstimulus_responses(gaps, trials, **model):
+    """At the cue, and at a normal, an early, a late and an uncued reward."""
+    made = condition(
+        "trace", task={"iti_s": gaps}, model={"kind": "microstimulus", **model},
+        training={"trials": trials}, record={"networks": 0},
+    )  # fmt: skip
+    probes = probed(made, trained(made).checkpoint, ["normal", "early", "late", "unexpected"])
+    return np.median(probes["dopamine"], axis=1)[[0, 0, 1, 2, 3], [0, 10, 5, 15, 10]]
+
+
+@pytest.mark.parametrize(
+    ("gaps", "trials", "expected"),
+    [
+        ([20, 26], 1000, [0.64, 0.04, 0.20, 0.51, 1.00]),
+        ([8, 16], 17_000, [0.56, 0.03, 0.19, 0.30, 0.93]),
+        ([4, 6], 17_000, [0.12, 0.01, 0.10, 0.09, 0.41]),
+    ],
+)
+def test_microstimulus_cancels_only_the_reward_that_it_expects(gaps, trials, expected):
+    assert microstimulus_responses(gaps, trials) == pytest.approx(expected, abs=0.06)
+
+
+def test_linear_microstimulus_cancels_even_an_uncued_reward():
+    released = {"microstimuli": 6, "microstimulus_decay": 0.985, "alpha_td": 0.05, "gamma": 0.97}
+    assert microstimulus_responses([4, 6], 17_000, rectified=False, **released)[-1] < 0.1
+
+
+def test_microstimulus_keeps_its_time_constants_at_another_step():
+    model = condition("delay", step_s=0.05, model={"kind": "microstimulus"}).spec.model
+    found = model.microstimulus_decay, model.gamma, model.lambda_td, model.alpha_td
+    assert found == pytest.approx((0.985, 0.98, 0.95, 0.01), abs=0.002)

@@ -9,7 +9,7 @@ from lstmtd_model import simulate
 from lstmtd_model.kernel.arithmetic import Numbers
 from model_rigs import condition, design, trial_type
 
-REFERENCE = sorted((Path(__file__).parent.parent / "reference").glob("*.json"))
+REFERENCE = sorted((Path(__file__).parent.parent / "reference").glob("*-*.json"))
 RATES = {"alpha_lstm": 0.3, "beta": 0.5, "alpha_td": 0.05, "lambda_td": 0.8, "gamma": 0.95}
 
 
@@ -130,7 +130,8 @@ def test_a_frozen_network_keeps_its_weights():
     [
         ({"cs": "01"}, "same number of steps"),
         ({"cs": [0.5, 0, 0]}, "0 and 1 only"),
-        ({"us": [0, np.nan, 0]}, "from 0 to 1"),
+        ({"us": [0, np.nan, 0]}, "within ±100"),
+        ({"us": [0, 2, 0]}, "cannot take a size of 2"),
         ({"cs": np.zeros((3, 2))}, "'cell' must be given, with the shape"),
         ({"parameters": {"betta": 1}}, "did you mean 'beta'"),
     ],

@@ -126,8 +126,11 @@ def test_the_frozen_test_fits_the_design(types, test):
         (trial_type("a", "A", {"uniform": [2, 1]}), r"at_s.uniform: runs from 2 s to 1 s"),
         (trial_type("a", "A", {"uniform": [1, 200]}), "over 1,024 distinct trials"),
         (trial_type("a", "A", {}), "exactly one of choice"),
-        (trial_type("a", "A", 1.0, size=1.5), r"rewards\[0\].size: must be less"),
-        (trial_type("a", ""), "neither cues nor rewards"),
+        (trial_type("a", "A", 1.0, size=1.5), r"rewards\[0\].size: .* the kind 'value_lstm'"),
+        (trial_type("a", "A", 1.0, size=0), "size: must not be 0"),
+        (trial_type("a", "A", 1.0, after_onset_of="B"), "must have the cue 'B' exactly once"),
+        (trial_type("a", "A", 1.0, "reward", after_offset_of="A"), "ends with the reward"),
+        (trial_type("a", "A", off_s=None), "either this or duration_s"),
     ],
 )
 def test_a_design_that_contradicts_itself_is_refused_by_place(kind, place):

@@ -96,16 +96,6 @@ def test_each_trial_type_has_its_own_curve(lab, http, tmp_path, networks):
         np.testing.assert_allclose(data.dopamine_at_cue.values.ravel(), each.dopamine_at_cue, 1e-6)
 
 
-def test_a_trial_that_two_types_produce_counts_for_both_by_its_odds():
-    made = condition(
-        task=design(trial_type("half", "A", 1.0, probability=0.5), trial_type("no", "A"))
-    )
-    assert made.design.curve_types == {
-        "half": [1, pytest.approx(1 / 3)],
-        "no": [0, pytest.approx(2 / 3)],
-    }
-
-
 def test_many_types_are_grouped_by_their_cues():
     types = [trial_type(f"{k}", "AB"[k % 2], 1 + k / 10) for k in range(40)]
     assert list(condition(task=design(*types, cues="AB")).design.curve_types) == ["A", "B"]

@@ -24,6 +24,7 @@ def test_an_experiment_from_post_to_result(http):
     assert done["network_steps"] == 30 * 550 * 2400
     assert done["spec"]["training"] == {
         "blocks": 500,
+        "trials": None,
         "block_s": 240,
         "stop": "budget",
         "keep": "passed",

@@ -64,7 +64,7 @@ def populations(chain: Sequence[Sequence[Source]]) -> list[list[Population]]:
             parent, before = run.info.spec.start_from, 0
             if isinstance(parent, Parent):
                 before = ends.get((parent.experiment, parent.condition), 0)
-            ends[run.info.id, own.index] = before + (own.spec.training.blocks or 0)
+            ends[run.info.id, own.index] = before + own.blocks
             found[-1].append(Population(run, own, label, before, phase))
     return found
 
@@ -94,5 +94,6 @@ def curve_sets(phases: list[list[Population]]) -> "list[CurveSet]":
         (curves,) = run.raw_curves(own.index)
         name = run.info.name or f"phase {phase}" if len(phases) > 1 else ""
         caveat = schemas.TrainingState(status=run.info.status, progress=run.info.progress).caveat()
-        sets.append(CurveSet(curves, own.model, label, before, name, caveat, phase, own.diverged))
+        about = name, caveat, phase, own.diverged, own.model.note(own.spec.model)
+        sets.append(CurveSet(curves, own.model, label, before, *about))
     return sets

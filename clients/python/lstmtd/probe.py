@@ -41,7 +41,7 @@ class Probe:
         """A row for each trial, network and time, and a column for each signal, cell and block."""
         from lstmtd_results.datasets import population_columns, tidy
 
-        return tidy(self.to_xarray()).assign(**population_columns(self.data.provenance))
+        return tidy(self.to_xarray()).assign(**population_columns(self.data))
 
     def plot(self, trials: str | Sequence[str] | None = None, **look: Unpack[Look]) -> "Figure":
         """Medians and quartiles over networks: a row for each signal, a column for each trial."""

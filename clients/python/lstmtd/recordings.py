@@ -65,7 +65,7 @@ class Prediction:
 
         table = pd.DataFrame(dict(columns))
         table = table.astype({name: float for name in table if name != "trial_type"})
-        return table.assign(**population_columns(self.data.provenance))
+        return table.assign(**population_columns(self.data))
 
 
 class Recording:

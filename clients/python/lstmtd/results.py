@@ -46,9 +46,19 @@ def write_results(chain: list[list[Run]], probe: ProbeSpec, folder: Path) -> lis
         figures.append(_write(folder, "curves", draw_curves(sets), _curve_table(sets, False)))
         if any(len(item.curves.trial_types) > 1 for item in sets):
             write_csv(_curve_table(sets, True), folder / "curves-by-trial-type.csv")
+        if len(chain[-1]) == 1 and _kept_every_trial(last):
+            figures.append(_write(folder, "trials", last.plot_trials(), last.trials()))
     elif len(chain[-1]) == 1 and len(ranking := last.ranking()):
         figures.append(_write(folder, "ranking", last.plot_heat_map(), ranking))
     return figures
+
+
+def _kept_every_trial(run: Run) -> bool:
+    record, counts = (
+        run.spec.record,
+        run.spec.sweep.get("training.trials", [run.spec.training.trials]),
+    )
+    return bool(record.networks) and all(n and n <= (record.each_trial or 0) for n in counts)
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

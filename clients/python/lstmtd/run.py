@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
@@ -17,7 +18,9 @@ from lstmtd.transport import Item, Transport
 from lstmtd_model.specs.experiment import Spec
 from lstmtd_model.specs.probe import Networks, ProbeSpec
 from lstmtd_results import schemas
-from lstmtd_results.figures.options import Look
+from lstmtd_results.figures.options import MOST_OVERLAID, Look
+from lstmtd_results.naming import distinct_labels
+from lstmtd_results.trial_schemas import Acquisition, NetworkTrials
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -124,6 +127,16 @@ class Run:
             schemas.Curves, f"{self._path}/curves", condition=condition, each=each
         )
 
+    def trials(self, condition: int | None = None, network: int | None = None) -> "pd.DataFrame":
+        """A row for each trial of training and each recorded network, with dopamine at its events.
+
+        `complete` is 0 where training had more trials than the spec's `record.each_trial` kept.
+        """
+        from lstmtd_results.datasets import trials_dataset
+
+        items = self._list(NetworkTrials, "trials", condition=condition, network=network)
+        return _joined(trials_dataset(item) for item in items)
+
     def traces(self, condition: int | None = None, network: int | None = None) -> "pd.DataFrame":
         """The recorded training signals, a row for each step."""
         from lstmtd_results.datasets import trace_dataset
@@ -187,6 +200,20 @@ class Run:
         from lstmtd_results.figures.curves import draw_curves
 
         return draw_curves(curve_sets(populations([[self]])), **look)
+
+    def plot_trials(
+        self, condition: int | None = None, network: int | None = None, **look: Unpack[Look]
+    ) -> "Figure":
+        """Acquisition, as a heat map of dopamine by trial and time. `signals` picks its panels."""
+        from lstmtd_results.figures.acquisition import draw_acquisition
+
+        found = self._list(Acquisition, "acquisition", condition=condition, network=network)
+        items = list(islice(found, MOST_OVERLAID + 1))
+        if len(items) > MOST_OVERLAID:
+            raise ValueError(f"A figure holds {MOST_OVERLAID} conditions; name one.")
+        values = {item.index: item.values for item in self.refresh().info.conditions}
+        labels = distinct_labels([(item.condition, values[item.condition]) for item in items])
+        return draw_acquisition([*zip(labels, items, strict=True)], **look)
 
     def plot_heat_map(
         self, x: str | None = None, y: str | None = None, **look: Unpack[Look]

@@ -15,7 +15,8 @@ from lstmtd_model.arrays import Array
 from lstmtd_model.kernel.program import Program
 from lstmtd_model.kernel.symbols import Load, Place, Symbol, Value
 from lstmtd_model.kernel.tracing import trace
-from lstmtd_model.tasks.schedule import Draws, Tables, read_lane, write_lane
+from lstmtd_model.tasks.blocks import ROWS, Tables, read_lane, write_lane
+from lstmtd_model.tasks.schedule import Draws
 
 _THREADS = 64
 _MOST_STIMULUS_BYTES = 2**31
@@ -32,9 +33,10 @@ _EXPRESSIONS = {
 
 
 def play_drawn(
-    program: Program, start: Array, draws: Draws, steps: int, history: Array, responses: Array
-) -> None:
-    """From the weights and rates, [row, network], fill in the history and the responses."""
+    program: Program, start: Array, draws: Draws, steps: int, history: Array, responses: Array,
+    lengths: Array,
+) -> None:  # fmt: skip
+    """From the weights and rates, [row, network], fill in the last three."""
     blocks, kept, count = history.shape
     lane_bytes = steps * (program.flag_rows + program.amount_rows * start.itemsize)
     batch = max(_THREADS, _MOST_STIMULUS_BYTES // lane_bytes)
@@ -44,14 +46,15 @@ def play_drawn(
         lanes = some.stop - first
         result = cuda.device_array((blocks, kept, lanes), start.dtype)
         sums = cuda.to_device(np.zeros((blocks, lanes, draws.types, 4)))
+        played = cuda.device_array((blocks, lanes), np.int64)
         kernel(program)[-(-lanes // _THREADS), _THREADS](
-            cuda.to_device(np.ascontiguousarray(start[:, some])), result, sums,
+            cuda.to_device(np.ascontiguousarray(start[:, some])), result, sums, played,
             cuda.device_array((steps, program.flag_rows, lanes), np.uint8),
             cuda.device_array((steps, program.amount_rows, lanes), start.dtype),
             cuda.device_array((lanes, draws.log.shape[1]), np.int32),
             cuda.to_device(draws.lanes[some]), draws.purpose, tables,
         )  # fmt: skip
-        history[..., some] = result.copy_to_host()
+        history[..., some], lengths[:, some] = result.copy_to_host(), played.copy_to_host()
         if program.leaves_dopamine:
             responses[:, some] = sums.copy_to_host()
 
@@ -70,18 +73,20 @@ def kernel(program: Program) -> Any:
     leaves_dopamine = program.leaves_dopamine
 
     def play(
-        start: Array, history: Array, sums: Array, flags: Array, amounts: Array, log: Array,
-        lanes: Array, purpose: int, tables: Tables,
+        start: Array, history: Array, sums: Array, lengths: Array, flags: Array, amounts: Array,
+        log: Array, lanes: Array, purpose: int, tables: Tables,
     ) -> None:  # fmt: skip
         lane = cuda.grid(1)
         for block in range(len(history) if lane < len(lanes) else 0):
-            for step in range(len(flags)):
+            for step in range(lengths[block - 1, lane] if block else len(flags)):
                 for row in range(flags.shape[1]):
                     flags[step, row, lane] = 0
                 for row in range(amounts.shape[1]):
                     amounts[step, row, lane] = 0
             write_lane(lane, flags, amounts, log, lanes, block, purpose, tables)
-            play_block(lane, history[block - 1] if block else start, history[block], flags, amounts)
+            steps = lengths[block, lane] = log[lane, ROWS]
+            before = history[block - 1] if block else start
+            play_block(lane, steps, before, history[block], flags, amounts)
             if leaves_dopamine:
                 read_lane(lane, amounts, sums[block], log, tables)
 
@@ -114,8 +119,8 @@ def _source(program: Program) -> str:
     ]
     lines = [
         *(f"s{row} = {f'before[{row}, lane]' if row < given else 'real(0)'}" for row in rows),
-        "for t in range(len(flags)):",
+        "for t in range(steps):",
         *(f"    {line}" for line in body),
         *(f"after[{row}, lane] = s{row}" for row in range(program.tally_rows.stop)),
     ]
-    return "def play_block(lane, before, after, flags, amounts):\n    " + "\n    ".join(lines)
+    return "\n    ".join(["def play_block(lane, steps, before, after, flags, amounts):", *lines])

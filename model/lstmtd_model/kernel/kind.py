@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from operator import attrgetter
 from types import SimpleNamespace
-from typing import Any, ClassVar, NamedTuple, TypeVar, get_args, get_type_hints
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, get_args, get_type_hints
 
 import numpy as np
 from pydantic import ConfigDict, model_validator
@@ -19,9 +19,9 @@ from lstmtd_model.kernel.functions import as_rows
 from lstmtd_model.kernel.tensor import Tensor, Unsupported, lift
 from lstmtd_model.specs.model import NAME, ModelInfo, SignalInfo
 from lstmtd_model.tasks.paradigms import ResolvedTask
-from lstmtd_model.validation import Input, nearest
+from lstmtd_model.validation import Input, nearest, parse
 
-Size = int | float | bool | str | None
+Size = Any  # a number, a bool or text; for a kind with `play`, any table that has a `repr`
 Axis = str | int | None
 Record = Any  # a kind's own NamedTuple of tensors, or of further such records
 Found = TypeVar("Found")
@@ -55,6 +55,16 @@ class Signal(NamedTuple):
     drawn: bool = True  # whether figures show it unasked
 
 
+class Block(NamedTuple):
+    """What `play` is given. The last axis of each is the network."""
+
+    cs: Array  # [step, cue]: 1 while the cue is on
+    us: Array  # [step]
+    omitted: Array  # [step]: 1 where a reward was due, and did not come
+    skipped: Array  # [step]: silent steps that were left out before this one; see `skips_silence`
+    steps: Array  # how many of the steps each network has
+
+
 @dataclass(frozen=True)
 class Kind:
     """Subclass this to write a model; docs/own-model.md shows how. An instance has fixed sizes."""
@@ -68,10 +78,22 @@ class Kind:
     Weights: ClassVar[Any]
     Activity: ClassVar[Any]
     signals: ClassVar[Mapping[str, Signal]]
+    training_trials: ClassVar[int | None] = None  # its default length of training, if not in blocks
+    # What every result should say of it: a sentence's predicate, and the parameters to show.
+    remark: ClassVar[str] = ""
+    key_parameters: ClassVar[tuple[str, ...]] = ()
+    # For a kind with `play`. An edition spares running it to tell whether it has been edited.
+    skips_silence: ClassVar[bool] = False
+    edition: ClassVar[int | None] = None
 
     @classmethod
     def defaults(cls, task: ResolvedTask) -> Mapping[str, object]:
         """Parameters whose defaults follow from the task."""
+        return {}
+
+    @classmethod
+    def derived(cls, parameters: Any, task: ResolvedTask) -> Mapping[str, object]:
+        """Defaults that follow from other parameters too, and that each phase works out anew."""
         return {}
 
     @classmethod
@@ -92,6 +114,10 @@ class Kind:
         """A warning for an estimate, if the model is known to do badly on such a task."""
         return None
 
+    def refusal(self, size: float, *, learn: bool) -> str | None:
+        """Why it cannot take a reward of this size, and the cure. Below 0 is aversive."""
+        return None
+
     def initial(self, uniform: Record) -> Record:
         """The first weights, given `Weights` of random numbers from 0 to 1."""
         return self.Weights(*[0] * len(uniform))
@@ -100,7 +126,18 @@ class Kind:
         self, θ: Record, was: Record, rates: Any, cs: Tensor, us: Tensor, *, learn: bool
     ) -> tuple[Record, Record]:
         """The weights and the activity after one step. A frozen network does not `learn`."""
-        raise Unsupported("a kind needs a method `step`")
+        raise Unsupported("a kind needs a method `step`, or else `play`")
+
+    def play(self, θ: Record, rates: Any, block: Block, *, learn: bool) -> Record:
+        """In place of `step`: a whole block, in NumPy or numba. It returns the activity.
+
+        Weights are arrays [network, …] to change in place, and activity is [step, …, network].
+        """
+        raise NotImplementedError
+
+    def carry(self, parent: Self, weights: Array) -> Array:
+        """A parent's weights [network, weight] as this kind's, if they depend on the task."""
+        return weights
 
     def lesion(self, weights: dict[str, Array], cells: list[int]) -> None:
         """Change one network's weights in place, so that these cells stay silent."""
@@ -109,6 +146,20 @@ class Kind:
     # The rest follows from the above.
 
     size: Mapping[str, Size] = field(hash=False)
+
+    @classmethod
+    def has(cls, method: str) -> bool:
+        """Whether it has its own `play`, `carry` or `lesion`."""
+        return getattr(cls, method) is not getattr(Kind, method)
+
+    @classmethod
+    def parameters_for(cls, given: Mapping[str, object], task: ResolvedTask) -> Any:
+        """Its `Parameters`, with every default filled in."""
+        usual = dict(cls.defaults(task))
+        parameters = parse(cls.Parameters, {**usual, **given}, "model")
+        if derived := cls.derived(parameters, task):
+            return parse(cls.Parameters, {**usual, **derived, **given}, "model")
+        return parameters
 
     @cached_property
     def weight_shapes(self) -> dict[str, tuple[int, ...]]:
@@ -187,6 +238,28 @@ class Kind:
                 self.pack(self.Activity, arithmetic, result[1], len(us)),
             )
 
+    def play_rows(self, weights: Array, rates: Array, block: Block, learn: bool) -> list[Array]:
+        """`play` on [row, network] arrays. It returns each activity as [step, row, network]."""
+        shapes, lanes = self.weight_shapes.values(), len(block.steps)
+        parts = np.split(weights, np.cumsum([math.prod(shape) for shape in shapes])[:-1])
+        θ = self.Weights(
+            *(
+                np.array(p.T, float, order="C").reshape(lanes, *s)
+                for p, s in zip(parts, shapes, strict=True)
+            )
+        )
+        named = dict(zip(rate_names(type(self)), np.array(rates, float), strict=True))
+        with blamed_on(type(self), "play"):
+            activity = self.play(θ, _Rates(**named), block, learn=learn)
+            if not isinstance(activity, self.Activity):
+                raise Unsupported("`play` must return its Activity")
+            for part, values in zip(parts, θ, strict=True) if learn else ():
+                part[:] = values.reshape(lanes, -1).T
+            return [
+                attrgetter(name)(activity).reshape(len(block.us), math.prod(shape), lanes)
+                for name, shape in self.shapes(self.Activity).items()
+            ]
+
     def first_weights(self, uniforms: Array, arithmetic: Arithmetic | None = None) -> Array:
         """[network, weight], from random numbers of that shape."""
         arithmetic = arithmetic or Numbers("float64")
@@ -242,6 +315,7 @@ _STANDARD = {
 _TAKEN = {
     "cs", "us", "time", "time_s", "step", "step_s", "trial", "network", "condition", "part",
     "trace", "curve", "bin", "training_block", "kept_block", "trial_type", "statistic", "ramp",
+    "row",
 }  # fmt: skip
 
 
@@ -258,11 +332,13 @@ def describe(kind: type[Kind]) -> ModelInfo:
     for name, info in kind.Parameters.model_fields.items():
         if name in ("kind", "step_s", "cue", "parameters") or info.is_required():
             raise Unsupported(f"the parameter {name!r} needs a default, and a name of its own")
-        if not isinstance(info.get_default(call_default_factory=True), Size):
+        if not isinstance(info.get_default(call_default_factory=True), int | float | str | None):
             raise Unsupported(
                 f"the parameter {name!r} must be a single number, bool or text; make a list from "
                 "a few such parameters, as with np.linspace"
             )
+    if kind.has("play") and "prediction" in kind.signals:
+        raise Unsupported('only a kind with `step` is tested on a "prediction"; rename that signal')
     if not re.match(NAME, kind.name):
         raise Unsupported("`name` must be one word of letters, digits and _; `title` may be any")
     if isinstance(kind.references, str):
@@ -298,6 +374,8 @@ def describe(kind: type[Kind]) -> ModelInfo:
         description=summary or f"The model {title}",
         references=kind.references,
         signals=tuple(signals),
+        remark=kind.remark,
+        key_parameters=kind.key_parameters,
     )
 
 
@@ -311,7 +389,7 @@ def fields_of(record: type) -> dict[str, tuple[Axis, ...]]:
         if hasattr(hint, "_fields"):
             found |= {f"{name}.{inner}": axes for inner, axes in fields_of(hint).items()}
         else:
-            found[name] = get_args(hint)[1:]
+            found[name] = getattr(hint, "__metadata__", ())
     return found
 
 

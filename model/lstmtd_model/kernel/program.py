@@ -21,8 +21,8 @@ class Program:
     """What one kernel computes.
 
     Its state's rows are the weights, the rates with the tally's tolerance, the tally and the
-    activity, in turn. Each step reads flags (the cues, then the mark) and amounts (the US, then the
-    ideal prediction). In training, it leaves its dopamine where the US was, which saves a buffer.
+    activity, in turn. Each step reads the flags and amounts of `tasks/blocks.py`. In training, it
+    leaves its dopamine where the US was, which saves a buffer.
     """
 
     kind: Kind
@@ -67,7 +67,7 @@ class Program:
 
     @property
     def amount_rows(self) -> int:
-        return 2 if self.tally is GainTally else 1
+        return 3 if self.kind.has("play") else 2 if self.tally is GainTally else 1
 
     @property
     def leaves_dopamine(self) -> bool:

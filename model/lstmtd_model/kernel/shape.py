@@ -33,6 +33,7 @@ class Shape(BaseModel):
     cues: Annotated[int, Field(ge=1, le=MOST_CUES)]
     weights: tuple[tuple[Name, Lengths], ...]  # in the order of the flat vector
     signal_lengths: tuple[Lengths, ...]
+    loops: bool = False  # whether its kind has its own `play`, and so needs no kernel
 
     @model_validator(mode="after")
     def _is_sound(self) -> "Shape":
@@ -65,9 +66,10 @@ class Shape(BaseModel):
                 model=info,
                 fingerprint=fingerprint(kind, precision),
                 precision=precision,
-                cues=int(kind.size["cue"] or 0),
+                cues=kind.size["cue"],
                 weights=tuple(kind.weight_shapes.items()),
                 signal_lengths=lengths,
+                loops=kind.has("play"),
             )
 
     @cached_property

@@ -26,7 +26,7 @@ class TrainingTally(NamedTuple):
     def after(self, now: Moment) -> "TrainingTally":
         error = now.us - now.y
         run = where(abs(error) < now.tolerance, self.run + 1, 0)
-        reward_in_run = where(abs(error) < now.tolerance, self.reward_in_run + now.us, 0)
+        reward_in_run = where(abs(error) < now.tolerance, self.reward_in_run + abs(now.us), 0)
         return TrainingTally(
             squared_error=self.squared_error + error * error,
             run=run,
@@ -47,7 +47,7 @@ class TrialTally(NamedTuple):
 
     def after(self, now: Moment) -> "TrialTally":
         slipped = where(abs(now.us - now.y) < now.tolerance, self.slipped, 1)
-        paid = where(now.us > 0, 1, self.paid)
+        paid = where(abs(now.us) > 0, 1, self.paid)
         return TrialTally(
             slipped=slipped * (1 - now.mark),
             paid=paid * (1 - now.mark),

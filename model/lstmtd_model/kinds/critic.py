@@ -22,10 +22,9 @@ class Critic(NamedTuple):
     δ: Tensor  # dopamine
 
 
-def evaluate(w: Tensor, was: Critic, φ: Tensor, e: Tensor, γ: Tensor, us: Tensor) -> Critic:
-    """The critic, given its features and their traces."""
-    # V = w·φ     δ = us + γV − V′, but 0 on a block's first step
-    V = w @ φ
+def evaluate(V: Tensor, was: Critic, φ: Tensor, e: Tensor, γ: Tensor, us: Tensor) -> Critic:
+    """The critic, given its value, its features and their traces."""
+    # δ = us + γV − V′, but 0 on a block's first step
     δ = where(was.started > 0, us - was.V + γ * V, 0)
     return Critic(us.filled(1), φ, e, V, δ)
 
@@ -72,6 +71,10 @@ class FixedFeatures(Kind):
         """φ and z. `onsets` is 1 for each stimulus that has just come on."""
         raise NotImplementedError
 
+    def value(self, sum: Tensor) -> Tensor:
+        """V, from w·φ."""
+        return sum
+
     def step(
         self,
         θ: CriticWeights,
@@ -82,12 +85,12 @@ class FixedFeatures(Kind):
         *,
         learn: bool,
     ) -> tuple[CriticWeights, CriticActivity]:
-        stimuli = join(cs, us)
+        stimuli = join(cs, abs(us) if self.size.get("signed") else us)
         φ, z = self.features(was, rates, cs, stimuli > was.stimuli)
 
         # e = γλ·e′ + φ′
         e = flush(rates.gamma * rates.lambda_td * was.critic.e + was.critic.φ)
-        critic = evaluate(θ.critic, was.critic, φ, e, rates.gamma, us)
+        critic = evaluate(self.value(θ.critic @ φ), was.critic, φ, e, rates.gamma, us)
         if learn:
             θ = CriticWeights(flush(reinforce(θ.critic, rates.alpha_td, critic)))
         return θ, CriticActivity(critic, stimuli, z)

@@ -113,10 +113,10 @@ class LSTM(Kind):
     def step(
         self, θ: Weights, was: Activity, rates: Any, cs: Tensor, us: Tensor, *, learn: bool
     ) -> State:
-        # 1. The critic.     e = clip(λ_td·e′ + φ′)
+        # 1. The critic.     V = w·φ     e = clip(λ_td·e′ + φ′)
         φ = self.features(was.cortex, rates, cs)
         e = clip(rates.lambda_td * was.critic.e + was.critic.φ)
-        critic = evaluate(θ.critic, was.critic, φ, e, rates.gamma, us)
+        critic = evaluate(θ.critic @ φ, was.critic, φ, e, rates.gamma, us)
         if learn:
             θ = update(θ, was, rates, critic, us)
 
@@ -130,7 +130,9 @@ class LSTM(Kind):
             x_trace, s_trace = eligibility(was.gradient, rates.lambda_lstm, x, cortex.s)
         else:
             x_trace, s_trace = x, clip(cortex.s)
-        return θ, Activity(critic, cortex, differentiate(θ, was, cortex, x_trace, s_trace))
+        return θ, Activity(
+            critic, cortex, differentiate(θ, was.cortex, was.gradient, cortex, x_trace, s_trace)
+        )
 
     def features(self, was: Cortex, rates: Any, cs: Tensor) -> Tensor:
         """What the critic reads: φ = [cs, y′, s′ clamped to 0…1]."""
@@ -139,6 +141,12 @@ class LSTM(Kind):
     def initial(self, uniform: Weights) -> Weights:
         weights = Weights(*((u - 0.5) * 0.2 for u in uniform))
         return weights._replace(critic=uniform.critic.filled(0.1))
+
+    def refusal(self, size: float, *, learn: bool) -> str | None:
+        if 0 < size <= 1:
+            return None
+        scaling = ", or scale the sizes so that the largest is 1" if size > 0 else ""
+        return f"its prediction lies between 0 and 1. Use the kind 'value_lstm'{scaling}"
 
     def lesion(self, weights: dict[str, Array], cells: list[int]) -> None:
         # A cell without input weights keeps its state and output at 0.
@@ -180,14 +188,22 @@ class LSTM(Kind):
     def advice(cls, task: ResolvedTask) -> str | None:
         # Rules of thumb for the longest interval, in steps, that is easy to learn.
         steps, easy = task.design.longest_interval, 25 if task.design.bridged else 15
-        if steps <= easy or not task.design.learnable:
+        uncertain = not task.design.predictable
+        if not task.design.learnable or (steps <= easy and not uncertain):
             return None
-        seconds = task.clock.seconds(steps)
-        return (
-            f"An interval of {seconds:g} s is {steps} steps, more than the LSTM tends to learn. It "
-            f"does best near 10 steps: try step_s = {seconds / 10:.10g}, with any times that you "
-            "type in whole steps of that."
-        )
+        seconds, sentences = task.clock.seconds(steps), []
+        if uncertain:
+            sentences.append(
+                "Reward is uncertain here. Few LSTMs learn such tasks, and their response to the "
+                "reward stays near its full size."
+            )
+        if steps > easy:
+            sentences.append(
+                f"An interval of {seconds:g} s is {steps} steps, more than the LSTM tends to "
+                f"learn. It does best near 10 steps: try step_s = {seconds / 10:.10g}, with any "
+                "times that you type in whole steps of that."
+            )
+        return " ".join([*sentences, 'The kind "value_lstm" suits this design better.'])
 
 
 def update(θ: Weights, was: Activity, rates: Any, critic: Critic, us: Tensor) -> Weights:
@@ -245,16 +261,16 @@ def eligibility(was: Gradient, λ: Tensor, x: Tensor, s: Tensor) -> tuple[Tensor
 
 
 def differentiate(
-    θ: Weights, was: Activity, now: Cortex, x_trace: Tensor, s_trace: Tensor
+    θ: Weights, was: Cortex, D: Gradient, now: Cortex, x_trace: Tensor, s_trace: Tensor
 ) -> Gradient:
     """4b. The truncated gradient (Gers, Schraudolph & Schmidhuber 2002)."""
     i, f, o, g, s, h, _ = now
-    D, peepholes = was.gradient, as_peepholes(was.gradient.s_trace)
+    peepholes = as_peepholes(D.s_trace)
 
     # How s_c moves with the net input of its cell, its input gate and its forget gate.
     by_cell = 0.5 * i * (1 - g * g)
     by_input_gate = g * i * (1 - i)
-    by_forget_gate = was.cortex.s * f * (1 - f)
+    by_forget_gate = was.s * f * (1 - f)
 
     return Gradient(
         x_trace,

@@ -13,14 +13,17 @@ from typing import NamedTuple
 
 from lstmtd_model.kernel.blame import ModelError, blamed_on
 from lstmtd_model.kernel.kind import Kind, describe
+from lstmtd_model.kinds.anccr import ANCCR
+from lstmtd_model.kinds.belief import Belief
 from lstmtd_model.kinds.csc import CSC
 from lstmtd_model.kinds.lstm import LSTM
 from lstmtd_model.kinds.microstimulus import Microstimulus
 from lstmtd_model.kinds.presence import Presence
+from lstmtd_model.kinds.value_lstm import ValueLSTM
 from lstmtd_model.validation import InputError
 
 ENTRY_POINTS = "lstmtd.models"
-BUILT_IN = (LSTM, CSC, Microstimulus, Presence)
+BUILT_IN = (LSTM, ValueLSTM, CSC, Microstimulus, Presence, Belief, ANCCR)
 
 
 class ModelFile(NamedTuple):

@@ -21,7 +21,7 @@ SAMPLES: dict[str, list[tuple[dict[str, object], str]]] = {
         ({"cells_per_block": 2, "lambda_lstm": 0.5}, "64f03921df7b6a25"),
     ],
     "csc": [({"csc_length_s": 0.5}, "afcd81d1d3244a1c")],
-    "microstimulus": [({"microstimuli": 3}, "56f2de3403fec794")],
+    "microstimulus": [({"microstimuli": 3, "rectified": False}, "56f2de3403fec794")],
     "presence": [({}, "6fa65a66455c0cf2")],
 }
 
@@ -31,7 +31,10 @@ _LSTM = {
 }  # fmt: skip
 _OF_2010 = {"cells_per_block": 2, "alpha_lstm": 0.5, "beta": 0.5, "lambda_lstm": 0.8}
 _CRITIC = {"alpha_td": 0.05, "lambda_td": 0.95, "gamma": 0.97}
-_MICROSTIMULI = {"microstimuli": 6, "microstimulus_decay": 0.985, "microstimulus_width": 0.08}
+_MICROSTIMULI = {
+    "microstimuli": 6, "microstimulus_decay": 0.985, "microstimulus_width": 0.08,
+    "rectified": False,
+}  # fmt: skip
 _SIGNALS = [
     ("dopamine", "Dopamine, δ", "reward", None),
     ("value", "Value, V", "reward", None),
@@ -42,6 +45,13 @@ _SIGNALS = [
     ("forget_gate", "Forget gate", "1", "block"),
     ("output_gate", "Output gate", "1", "block"),
 ]
+
+
+def whole(model: Model) -> Model:
+    """A stored model, with the setting that its release had no name for."""
+    if model.kind != "microstimulus" or "rectified" in model.parameters:
+        return model
+    return Model(**model.model_dump(), rectified=False)
 
 
 def describe(name: str) -> ModelInfo:

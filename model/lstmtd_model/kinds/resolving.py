@@ -10,7 +10,7 @@ from lstmtd_model.kernel.shape import Shape
 from lstmtd_model.kinds import registry, released
 from lstmtd_model.specs.model import Model, Precision
 from lstmtd_model.tasks.paradigms import ResolvedTask, plain_task
-from lstmtd_model.validation import InputError, nearest, parse
+from lstmtd_model.validation import InputError, nearest
 
 
 class OtherEquations(Exception):
@@ -30,7 +30,7 @@ def fit(kind: type[Kind], given: Mapping[str, object], task: ResolvedTask) -> Si
     """Parameters that the kind lacks are ignored, as a sweep over kinds needs."""
     own = {name: value for name, value in given.items() if name in kind.Parameters.model_fields}
     with blamed_on(kind, "sizes"):
-        parameters = parse(kind.Parameters, {**kind.defaults(task), **own}, "model")
+        parameters = kind.parameters_for(own, task)
         sized = kind(Sizes(kind.sizes(parameters, task)))
     return Sized(Model(kind=kind.name, **parameters.model_dump(mode="json")), sized)
 
@@ -38,7 +38,16 @@ def fit(kind: type[Kind], given: Mapping[str, object], task: ResolvedTask) -> Si
 def resolve(model: Model, task: ResolvedTask, precision: Precision) -> tuple[Model, Shape]:
     resolved, kind = fit(registry.find(model.kind), model.parameters, task)
     refuse_unknown(model.parameters)
+    for index, item in enumerate(task.spec.trial_types or ()):
+        for place, reward in enumerate(item.rewards):
+            field = f"task.trial_types[{index}].rewards[{place}].size"
+            refuse_size(kind, reward.size, field, learn=bool(task.design.types[item.name].share))
     return resolved, Shape.of(kind, precision)
+
+
+def refuse_size(kind: Kind, size: float, field: str, *, learn: bool) -> None:
+    if reason := kind.refusal(size, learn=learn):
+        raise InputError(field, f"the model {kind.name!r} cannot take a size of {size:g}: {reason}")
 
 
 def parameter_names() -> list[str]:

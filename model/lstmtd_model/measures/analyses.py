@@ -196,7 +196,7 @@ def _trial_with_ramp(data: xr.Dataset) -> str | None:
     """The first with room for one between its cue and its reward."""
     if "cell_state" not in data or "cell" not in data.cell_state.dims:
         return None
-    paid, cued = data.us.values > 0, data.cs.values.any(axis=2)
+    paid, cued = data.us.values != 0, data.cs.values.any(axis=2)
     onsets = np.where(cued.any(axis=1), cued.argmax(axis=1), np.argmax(data.time.values >= 0))
     fitting = data.trial.values[paid.any(axis=1) & (paid.argmax(axis=1) >= onsets + 2)]
     return str(fitting[0]) if fitting.size else None
@@ -231,4 +231,4 @@ def _cue_time(data: xr.Dataset, cue: str | None = None) -> float | None:
 def _reward_time(data: xr.Dataset) -> float:
     if not data.us.any():
         raise ValueError(f"The trial {data.trial.item()!r} has no reward.")
-    return float((data.us > 0).idxmax("time"))
+    return float((data.us != 0).idxmax("time"))

@@ -8,8 +8,8 @@ import numpy as np
 from lstmtd_model.measures.stepping import Stepped, gaps_between
 from lstmtd_model.specs.experiment import Spec
 from lstmtd_model.studies.sweep import expand
-from lstmtd_model.tasks.design import MOST_BLOCK_STEPS, Trial
-from lstmtd_model.tasks.paradigms import MOST_DISTINCT_TRIALS
+from lstmtd_model.tasks.design import MOST_BLOCK_STEPS, Trial, make_trial
+from lstmtd_model.tasks.times import MOST_DISTINCT_TRIALS
 from lstmtd_model.validation import InputError, parse
 
 
@@ -18,7 +18,10 @@ def replay_spec(stepped: Stepped, name: str, notes: list[str]) -> Spec:
     names: dict[Trial, str] = {}
     sequence: list[tuple[float, str]] = []
     end = 0
-    for start, trial, _, _ in stepped.trials:
+    starts = [*(item.start for item in stepped.trials[1:]), stepped.steps]
+    for (start, trial, _, _), following in zip(stepped.trials, starts, strict=True):
+        if (due := stepped.omitted(trial)) is not None and start + due < following:
+            trial = make_trial(trial.spans, [(due, 0)])
         if (
             start + trial.length + stepped.gap > MOST_BLOCK_STEPS
             or len(names) == MOST_DISTINCT_TRIALS
@@ -30,7 +33,7 @@ def replay_spec(stepped: Stepped, name: str, notes: list[str]) -> Spec:
         end = start + trial.length
     types = [
         _trial_type(stepped, trial, label)
-        | {"rewards": [{"at_s": stepped.clock.seconds(step)} for step, _ in trial.rewards]}
+        | {"rewards": [_reward(stepped, step, size) for step, size in trial.due]}
         for trial, label in names.items()
     ]
     try:
@@ -77,6 +80,10 @@ def design_spec(stepped: Stepped, name: str, notes: list[str]) -> Spec | None:
     except InputError as error:
         notes.append(f"No design could be inferred: {error}.")
         return None
+
+
+def _reward(stepped: Stepped, step: int, size: float) -> dict[str, float]:
+    return {"at_s": stepped.clock.seconds(step)} | ({} if size else {"probability": 0})
 
 
 def _trial_type(stepped: Stepped, trial: Trial, name: str) -> dict[str, Any]:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lstmtd_model.arrays import Array
-from lstmtd_model.kernel.play import Engine, given, play
+from lstmtd_model.kernel.packs import Engine
+from lstmtd_model.kernel.play import given, play
 from lstmtd_model.measures.probes import critic_signals
 from lstmtd_model.measures.stepping import Stepped
 from lstmtd_model.specs.events import Events
@@ -27,11 +28,15 @@ def predict(
     stepped: Stepped, condition: Condition, weights: Array, learn: bool, engine: Engine
 ) -> Predicted:
     cs, us = stepped.stimuli()
+    omitted = np.zeros((stepped.steps, 1))
+    for item in stepped.trials:
+        if (due := stepped.omitted(item.trial)) is not None:
+            omitted[item.start + due] = 1
     signals = play(
         condition.program(learn=learn, record=critic_signals(condition)), weights,
         np.tile(condition.rates, (len(weights), 1)),
-        given(_as_trained(cs, stepped.cues, condition)[:, :, None], us[:, None]), stepped.steps,
-        engine=engine,
+        given(_as_trained(cs, stepped.cues, condition)[:, :, None], us[:, None], omitted),
+        stepped.steps, engine=engine,
     ).signals  # fmt: skip
     steps = np.empty(stepped.steps, [(name, float) for name in COLUMNS])
     steps["time_s"], steps["cs"], steps["us"] = stepped.times(), cs.max(axis=1), us

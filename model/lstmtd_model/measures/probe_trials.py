@@ -3,7 +3,8 @@
 from lstmtd_model.specs.probe import CustomTrial, ProbeSpec
 from lstmtd_model.tasks.clock import half_up
 from lstmtd_model.tasks.design import Trial, make_trial
-from lstmtd_model.tasks.paradigms import ResolvedTask, cs_steps, resolve_spans
+from lstmtd_model.tasks.paradigms import ResolvedTask, cs_steps
+from lstmtd_model.tasks.trial_types import typical_spans
 from lstmtd_model.validation import InputError, nearest
 
 
@@ -34,7 +35,7 @@ def normal_trial(task: ResolvedTask) -> Trial:
 
 def named_trials(task: ResolvedTask) -> dict[str, Trial]:
     normal, clock = normal_trial(task), task.clock
-    named = {"normal": normal, "omission": normal._replace(rewards=())}
+    named = {"normal": normal, "omission": _missing(normal._replace(rewards=()), normal)}
     if normal.rewards:
         (n, size), *_ = normal.rewards
         onset = min(normal.cue_onset or 0, n)
@@ -45,12 +46,12 @@ def named_trials(task: ResolvedTask) -> dict[str, Trial]:
                 (cue, on, off + step - n if off in (n, n + 1) else off)
                 for cue, on, off in normal.spans
             ]
-            named[name] = make_trial(spans, [(step, size)])
+            named[name] = _missing(make_trial(spans, [(step, size)]), normal)
         named["unexpected"] = make_trial([], [(n, size)])
         if paradigm := task.spec.paradigm:
             if paradigm == "trace":
                 longer = normal.spans[0][2] + max(1, clock.nearest(0.5))
-                named["long_cs"] = make_trial([(0, 0, longer)], [], normal.length)
+                named["long_cs"] = make_trial([(0, 0, longer)], [(n, 0)], normal.length)
             else:
                 named["long_cs"] = make_trial([(0, 0, n + 1 + half_up(3.5 * n))], normal.rewards)
             for other in ("trace", "delay", "extended"):
@@ -84,5 +85,13 @@ def _customise(base: Trial, custom: CustomTrial, task: ResolvedTask, place: str)
         spans = [(cue, on, off) for cue in cues for on, off in times]
     elif custom.cues is not None:
         first = min(rewards, default=None)
-        spans = resolve_spans(custom.cues, task.design.cues, first, clock, f"{place}.cues")
-    return make_trial(spans, sorted(rewards.items()), base.length)
+        spans = typical_spans(custom.cues, task.design.cues, first, clock, f"{place}.cues")
+    return _missing(make_trial(spans, sorted(rewards.items()), base.length), base)
+
+
+def _missing(trial: Trial, usual: Trial) -> Trial:
+    """The rewards that were due in the usual trial count as omitted, if none has come by then."""
+    first = trial.rewards[0][0] if trial.rewards else trial.length
+    # A reward is due only after the cues that announce it.
+    alike = {cue for cue, _, _ in trial.spans} == {cue for cue, _, _ in usual.spans}
+    return trial._replace(omitted=tuple(step for step, _ in usual.due if alike and step < first))

@@ -6,8 +6,9 @@ import numpy as np
 
 from lstmtd_model.arrays import Array
 from lstmtd_model.kernel.blame import blamed_on
-from lstmtd_model.kernel.kind import Kind
-from lstmtd_model.kernel.play import Engine, given, play
+from lstmtd_model.kernel.packs import Engine
+from lstmtd_model.kernel.play import given, play
+from lstmtd_model.kinds.resolving import refuse_size
 from lstmtd_model.measures.probe_trials import normal_trial, resolve_trials
 from lstmtd_model.specs.probe import CustomTrial, ProbeSpec
 from lstmtd_model.studies.condition import Condition
@@ -37,11 +38,15 @@ class ProbePlan:
         for index, item in enumerate(spec.trials or ()):
             if isinstance(item, CustomTrial) and item.lesion:
                 field, cells = f"trials[{index}].lesion", condition.shape.cells
-                if type(condition.sized.kind).lesion is Kind.lesion:
+                if not condition.sized.kind.has("lesion"):
                     raise InputError(field, "this model has no cells that can be silenced")
                 if max(item.lesion) >= cells:
                     raise InputError(field, f"the model has {cells} cells, counted from 0")
                 lesions[index] = item.lesion
+
+        for index, trial in enumerate(trials.values()):
+            for _, size in trial.rewards:
+                refuse_size(condition.sized.kind, size, f"trials[{index}]", learn=False)
 
         available = condition.shape.signal_shapes
         for signal in spec.signals or ():
@@ -90,9 +95,10 @@ class ProbePlan:
         shape, onset, recorded = self.condition.shape, self.onset, self.steps
         total, count = onset + recorded.stop, len(self.trials)
         cs, us = np.zeros((total, shape.cues, count), np.uint8), np.zeros((total, count))
-        normal = normal_trial(self.condition.task)
+        normal, omitted = normal_trial(self.condition.task), np.zeros_like(us)
         for index, trial in enumerate(self.trials.values()):
             trial.draw(cs[..., index], us[:, index], onset)
+            omitted[[onset + step for step in trial.omitted], index] = 1
             for earlier in range(1, self.warm_up_trials + 1):
                 normal.draw(
                     cs[..., index], us[:, index], onset - earlier * (self.gap + normal.length)
@@ -113,7 +119,7 @@ class ProbePlan:
             lanes = lanes.reshape(-1, shape.weight_count)
             signals = play(
                 program, lanes,
-                np.tile(self.condition.rates, (len(lanes), 1)), given(cs, us), total,
+                np.tile(self.condition.rates, (len(lanes), 1)), given(cs, us, omitted), total,
                 record_from=onset + recorded.start, engine=engine,
             ).signals.reshape(-1, count, len(recorded))  # fmt: skip
             for name in self.signals:

@@ -20,8 +20,9 @@ def resample(step_times: Array, dopamine: Array, times: Array, decay_s: float | 
     """The mean over each sample's own stretch of time, so that no burst falls between samples.
 
     Dopamine holds its value through each step. A sensor follows with time constant `decay_s`.
-    Samples beyond the recording are NaN.
+    Samples beyond the recording are NaN. Where a model has no value, it adds nothing.
     """
+    dopamine = np.nan_to_num(dopamine)
     starts = np.append(step_times, 2 * step_times[-1] - step_times[-2])
     middles = (times[1:] + times[:-1]) / 2
     edges = np.r_[2 * times[0] - middles[0], middles, 2 * times[-1] - middles[-1]]

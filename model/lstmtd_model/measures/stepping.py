@@ -4,7 +4,9 @@ Each cue goes to the step nearest its own time, so nothing drifts. Its offset an
 counted from there, so that a constant interval stays constant.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,6 +20,7 @@ from lstmtd_model.tasks.paradigms import cs_steps
 from lstmtd_model.validation import InputError
 
 MOST_STEPS = 5_000_000
+_OFTEN_PAID = 0.1
 _OWN_REWARD = 3  # a reward over this many of a cue's median intervals after it is not its own
 
 
@@ -164,10 +167,26 @@ class Stepped:
         cue, on, _ = trial.spans[-1] if trial.spans else (0, 0, 0)
         return trial.rewards[0][0] if trial.rewards else on + self.usual[cue]
 
+    def omitted(self, trial: Trial) -> int | None:
+        """The step on which its reward was due, if it had none but its cues often bring one."""
+        paid = self._paid_shares.get(_cues(trial), 0)
+        return self.reward_due(trial) if not trial.rewards and paid >= _OFTEN_PAID else None
+
+    @cached_property
+    def _paid_shares(self) -> dict[frozenset[int], float]:
+        paid = defaultdict(list)
+        for item in self.trials:
+            paid[_cues(item.trial)].append(bool(item.trial.rewards))
+        return {cues: sum(own) / len(own) for cues, own in paid.items()}
+
     def name(self, trial: Trial) -> str:
         present = sorted({cue for cue, _, _ in trial.spans})
         cues = " and ".join(self.cues[cue][: 140 // len(present)] for cue in present) or "no cue"
         return f"{cues}, {'rewarded' if trial.rewards else 'unrewarded'}"
+
+
+def _cues(trial: Trial) -> frozenset[int]:
+    return frozenset(cue for cue, _, _ in trial.spans)
 
 
 def gaps_between(trials: list[Placed]) -> list[int]:

@@ -9,14 +9,17 @@ from lstmtd_model.specs.task import Task, plain_or_table
 from lstmtd_model.validation import WHOLE, Duration, Index, Input, InputError, Text
 
 Swept = dict[str, Any]  # values by dotted path, such as {"model.beta": 0.5}
-Block = Annotated[int, Field(strict=True, ge=1, le=1_000_000), WHOLE]
+MOST_BLOCKS, MOST_TRIALS = 1_000_000, 10_000_000
+Block = Annotated[int, Field(strict=True, ge=1, le=MOST_BLOCKS), WHOLE]
 
 
 class Training(Input):
-    blocks: Annotated[int, Field(strict=True, ge=0, le=1_000_000), WHOLE] | None = None
+    blocks: Annotated[int, Field(strict=True, ge=0, le=MOST_BLOCKS), WHOLE] | None = None
     """Default: 5,000 where a gap parts the cue from the reward, as in trace, else 500."""
-    block_s: Annotated[float, Field(strict=True, gt=0, le=86_400)] | None = None
-    """Default: 240, or ten mean trial cycles where that is longer."""
+    trials: Annotated[int, Field(strict=True, ge=1, le=MOST_TRIALS), WHOLE] | None = None
+    """In place of `blocks`: exactly this many whole trials. Some models have a default of these."""
+    block_s: Annotated[float, Field(strict=True, gt=0, le=10**8)] | None = None
+    """Default: 240, or ten mean trial cycles where that is longer. With `trials`, it is a mean."""
     stop: Literal["budget", "criterion"] = "budget"
     """Use every block, or stop each network when it first meets the criterion."""
     keep: Literal["passed", "last"] = "passed"
@@ -32,6 +35,9 @@ class Record(Input):
     """How many trials at the start and at the end of training."""
     blocks: list[Block] = Field(default=[], max_length=1000)
     """Whole blocks, counted from 1."""
+    each_trial: Annotated[int, Field(strict=True, ge=0, le=MOST_TRIALS), WHOLE] | None = None
+    """How many trials, from the first, have their responses kept one by one. Default: all of
+    `training.trials` if you give that, or else 1,000."""
 
 
 class Parent(Input):

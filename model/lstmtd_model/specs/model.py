@@ -61,3 +61,23 @@ class ModelInfo(_Fixed):
     """As a methods paragraph names it."""
     references: tuple[Prose, ...]
     signals: tuple[SignalInfo, ...]
+    remark: Prose = ""
+    """What to know when reading its results, such as where it has no value."""
+    key_parameters: tuple[Name, ...] = ()
+    """Those that are shown beside each result."""
+
+    def settings(self, model: Model) -> dict[str, JsonValue]:
+        return {name: model.parameters.get(name) for name in self.key_parameters}
+
+    def note(self, model: Model) -> str:
+        """A sentence with its key parameters and its remark, or else nothing."""
+        settings = ", ".join(
+            f"{name} = {value:.4g}"
+            if isinstance(value, float)
+            else f"{name} as in the phase before"
+            if value is None
+            else f"{name} = {value}"
+            for name, value in self.settings(model).items()
+        )
+        parts = self.title, settings and f"({settings})", self.remark
+        return f"{' '.join(filter(None, parts))}." if settings or self.remark else ""

@@ -3,13 +3,26 @@
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Discriminator, Field, Tag
+from pydantic import AfterValidator, BaseModel, Discriminator, Field, Tag
 
 from lstmtd_model.validation import Duration, Fraction, Input, Seconds, Text, Weight
 
 Paradigm = Literal["trace", "delay", "extended"]
 MOST_CUES = 8
-Size = Annotated[float, Field(strict=True, ge=1e-6, le=1)]
+LARGEST_SIZE = 100
+Gap = Annotated[float, Field(strict=True, gt=0, le=86_400)]
+_Wait = Annotated[float, Field(strict=True, ge=0, le=86_400)]
+
+
+def _not_nothing(size: float) -> float:
+    if abs(size) < 1e-6:
+        raise ValueError("must not be 0; to omit a reward, lower its probability or leave it out")
+    return size
+
+
+Size = Annotated[
+    float, Field(strict=True, ge=-LARGEST_SIZE, le=LARGEST_SIZE), AfterValidator(_not_nothing)
+]
 
 
 def plain_or_table(value: object) -> str:
@@ -36,40 +49,61 @@ class DrawnTime(Input):
     normal: Normal | None = None
 
 
+Time = Annotated[
+    Annotated[Seconds, Tag("<plain>")] | Annotated[DrawnTime, Tag("<table>")],
+    Discriminator(plain_or_table),
+]
+
+
 class Reward(Input):
-    at_s: Annotated[
-        Annotated[Seconds, Tag("<plain>")] | Annotated[DrawnTime, Tag("<table>")],
-        Discriminator(plain_or_table),
-    ]
-    """Its time from the start of the trial."""
+    at_s: Time
+    """Its time from the start of the trial, or from the cue that it comes after."""
+    after_onset_of: Text | None = None
+    """A cue of this trial, from whose onset `at_s` counts."""
+    after_offset_of: Text | None = None
+    """Or one from whose end it counts."""
     probability: Fraction = 1.0
     size: Size = 1.0
+    """1 is a full reward. Below 0, the outcome is aversive."""
 
 
 class Span(Input):
+    """Give `off_s` or `duration_s`."""
+
     cue: Text
-    on_s: Seconds = 0.0
-    off_s: Annotated[
-        Annotated[Duration, Tag("<time>")] | Annotated[Literal["reward"], Tag("<word>")],
-        Discriminator(lambda value: "<word>" if isinstance(value, str) else "<time>"),
-    ]
+    on_s: Time = 0.0
+    off_s: (
+        Annotated[
+            Annotated[Duration, Tag("<plain>")]
+            | Annotated[DrawnTime, Tag("<table>")]
+            | Annotated[Literal["reward"], Tag("<word>")],
+            Discriminator(lambda v: "<word>" if isinstance(v, str) else plain_or_table(v)),
+        ]
+        | None
+    ) = None
     """The first moment without the cue, or "reward" to end with the trial's first reward."""
+    duration_s: Time | None = None
+    """How long the cue lasts."""
 
 
 class TrialType(Input):
+    """One with neither cues nor rewards is a blank trial."""
+
     name: Text
     weight: Weight = 1.0
     """How often it is drawn, against the others. With 0 it serves probes only."""
     cues: list[Span] = Field(default=[], max_length=32)
     rewards: list[Reward] = Field(default=[], max_length=64)
+    duration_s: Duration | None = None
+    """The least that it lasts. By default, a blank trial is as long as the longest other type."""
 
 
 class ExponentialGaps(Input):
     """`min_s` plus an exponential wait whose mean is `scale_s`, truncated at `max_s`."""
 
-    min_s: Duration
-    scale_s: Duration
-    max_s: Duration
+    min_s: Gap
+    scale_s: Gap
+    max_s: Gap
 
 
 class Task(Input):
@@ -85,15 +119,16 @@ class Task(Input):
     cues: Annotated[list[Text], Field(min_length=1, max_length=MOST_CUES)] | None = None
     trial_types: Annotated[list[TrialType], Field(min_length=1, max_length=1024)] | None = None
     sequence: (
-        Annotated[list[tuple[Seconds, Text]], Field(min_length=1, max_length=100_000)] | None
+        Annotated[list[tuple[_Wait, Text]], Field(min_length=1, max_length=100_000)] | None
     ) = None
     """Instead of draws, every block replays these [gap_s, trial type] pairs."""
     iti_s: (
         Annotated[
-            Annotated[tuple[Duration, Duration], Tag("<plain>")]
-            | Annotated[ExponentialGaps, Tag("<table>")],
+            Annotated[tuple[Gap, Gap], Tag("<plain>")] | Annotated[ExponentialGaps, Tag("<table>")],
             Discriminator(plain_or_table),
         ]
         | None
     ) = None
     """The gap between trials: uniform over [shortest, longest], or exponential. Default: [4, 6]."""
+    background_rewards_per_s: Annotated[float, Field(strict=True, ge=0, le=1000)] | None = None
+    """The mean rate of uncued rewards, of size 1, at random moments in the gaps. Default: 0."""

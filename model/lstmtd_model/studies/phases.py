@@ -3,7 +3,8 @@
 import itertools
 from collections.abc import Iterator
 
-from lstmtd_model.kinds import resolving
+from lstmtd_model.arrays import Array
+from lstmtd_model.kinds import registry, resolving
 from lstmtd_model.specs.experiment import Spec, Swept
 from lstmtd_model.specs.model import Model
 from lstmtd_model.studies.condition import Condition
@@ -20,9 +21,12 @@ def inherit(given: Spec, parent: Condition) -> Spec:
     for field in ("seed", "networks", "precision", "preset"):
         if field not in given.model_fields_set:
             setattr(spec, field, getattr(parent.spec, field))
-    spec.model = Model(
-        **parent.spec.model.model_dump() | given.model.model_dump(exclude_unset=True)
+    kind, inherited = type(parent.sized.kind), parent.spec.model.model_dump()
+    derived = kind.derived(
+        kind.parameters_for(parent.spec.model.parameters, parent.task), parent.task
     )
+    inherited = {k: v for k, v in inherited.items() if k not in derived or derived[k] != v}
+    spec.model = Model(**inherited | given.model.model_dump(exclude_unset=True))
     if spec.networks > parent.spec.networks:
         raise InputError("networks", f"the parent has only {parent.spec.networks}; ask for no more")
     if spec.model.kind != parent.spec.model.kind:
@@ -43,12 +47,20 @@ def check_fit(child: Condition, parent: Condition) -> None:
     for field, (own, needed) in pairs.items():
         if own != needed:
             raise _misfit(field, needed)
-    if child.shape.weights != parent.shape.weights:
+    if child.shape.weights != parent.shape.weights and not kind.has("carry"):
         for name, value in child.spec.model.parameters.items():
             changed = resolving.fit(kind, inherited | {name: value}, parent.task).kind
             if changed.weight_shapes != parent.shape.weight_shapes:
                 raise _misfit(f"model.{name}", inherited.get(name))
         raise InputError("task", "gives this model other sizes than the parent's weights have")
+
+
+def carried(weights: Array, parent: Condition, child: Condition) -> Array:
+    """The parent's weights [network, weight], as the child starts from them."""
+    kind = registry.kinds().get(child.spec.model.kind)
+    if child.shape == parent.shape or not (kind and kind.has("carry")):
+        return weights
+    return child.sized.kind.carry(parent.sized.kind, weights).astype(child.shape.precision)
 
 
 def handed_down(values: Swept, phase: int, child: Spec) -> Swept:

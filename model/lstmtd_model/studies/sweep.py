@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from lstmtd_model.kinds import resolving
-from lstmtd_model.specs.experiment import Spec, Swept, Training
+from lstmtd_model.specs.experiment import MOST_TRIALS, Spec, Swept, Training
 from lstmtd_model.specs.model import Model
 from lstmtd_model.specs.task import Task
 from lstmtd_model.studies.condition import Condition, Resolver
@@ -17,6 +17,8 @@ from lstmtd_model.validation import InputError, nearest, parse
 
 # Above this many networks in all, an experiment keeps less of each.
 LARGE = 1000
+USUAL_EACH_TRIAL = 1000
+_LONG_GAP = 20_000  # steps, past which a few recorded trials would be nearly all gap
 Check = Callable[[Condition], None]
 
 
@@ -59,6 +61,10 @@ def expand(
         if large and spec.record.blocks:
             raise InputError("record.networks", "say how many networks to record these blocks of")
         spec.record.networks = 0 if large else min(spec.networks, 30)
+    if spec.record.each_trial is None:
+        typed = spec.sweep.get("training.trials", [spec.training.trials])
+        counts = [n for n in typed if isinstance(n, int | float) and 1 <= n <= MOST_TRIALS]
+        spec.record.each_trial = int(max(counts, default=USUAL_EACH_TRIAL))
 
     points, tasks = [], dict[str, ResolvedTask]()
     for values in combinations(spec):
@@ -69,6 +75,11 @@ def expand(
         check(condition)
         points.append(Point(values, condition))
 
+    long_gaps = any(point.condition.design.mean_gap > _LONG_GAP for point in points)
+    if long_gaps and "trials" not in spec.record.model_fields_set:
+        for own in spec, *(point.condition.spec for point in points):
+            own.record.trials = 0
+
     for path in sweepable():
         read = attrgetter(path)
         used = [v for point in points if (v := read(point.condition.spec)) is not None]
@@ -76,6 +87,8 @@ def expand(
             kinds = " or ".join(spec.sweep.get("model.kind", [spec.model.kind]))
             raise InputError(path, f"has no effect on a model of the kind {kinds}; remove it")
         shared = used and all(value is used[0] or value == used[0] for value in used)
+        if path.startswith("training.") and len(used) < len(points):
+            continue  # some conditions count blocks, and others trials
         if shared and path not in spec.sweep and read(spec) in (None, used[0]):
             section, _, field = path.rpartition(".")
             setattr(getattr(spec, section) if section else spec, field, used[0])

@@ -42,5 +42,9 @@ class Clock:
     def seconds(self, steps: int) -> float:
         return float(f"{steps * self.step_s:.14g}")
 
+    def per_step(self, decay: float, every_s: float) -> float:
+        """A decay of so much `every_s`, for one step. Rounding makes it the same on every CPU."""
+        return round(math.pow(decay, self.step_s / every_s), 9)
+
     def times(self, steps: Array) -> Array:
         return (steps * self.step_s).round(9)

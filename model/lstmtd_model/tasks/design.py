@@ -18,6 +18,17 @@ class Trial(NamedTuple):
     spans: tuple[tuple[int, int, int], ...]  # cue, first step on, first step off
     rewards: tuple[tuple[int, float], ...]  # step, size
     length: int  # an omitted reward's step still counts
+    omitted: tuple[int, ...] = ()  # the steps on which rewards were due, but did not come
+
+    @property
+    def as_seen(self) -> "Trial":
+        """An omission cannot be seen, so trials that differ only in those look the same."""
+        return self._replace(omitted=())
+
+    @property
+    def due(self) -> list[tuple[int, float]]:
+        """Each reward's step and size, in order. An omitted one has the size 0."""
+        return sorted([*self.rewards, *((step, 0.0) for step in self.omitted)])
 
     @property
     def cue_onset(self) -> int | None:
@@ -38,23 +49,50 @@ class TrialOutcomes(NamedTuple):
     outcomes: list[tuple[Trial, float]]  # every trial that it can produce, and its probability
 
 
+class Outcome(NamedTuple):
+    """One way in which a trial can turn out."""
+
+    trial_type: str
+    trial: Trial
+    probability: float  # among all trials
+    seen: int  # its place in `Design.trials`
+
+
 def make_trial(
     spans: Sequence[tuple[int, int, int]], rewards: Sequence[tuple[int, float]], length: int = 1
 ) -> Trial:
-    """A trial ends when its cues and rewards are all over."""
+    """A trial ends when its cues and rewards are all over. A reward of size 0 is an omitted one."""
     ends = [length, *(off for _, _, off in spans), *(step + 1 for step, _ in rewards)]
-    return Trial(tuple(span for span in spans if span[2] > span[1]), tuple(rewards), max(ends))
+    return Trial(
+        tuple(span for span in spans if span[2] > span[1]),
+        tuple((step, size) for step, size in rewards if size),
+        max(ends),
+        tuple(step for step, size in rewards if not size),
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
     cues: tuple[str, ...]
-    trials: tuple[Trial, ...]
+    trials: tuple[Trial, ...]  # as they are seen
     probabilities: tuple[float, ...]
     shortest_gap: int
     gap_probabilities: tuple[float, ...]  # of the shortest gap, and of each step more
     types: dict[str, TrialOutcomes]
-    sequence: tuple[tuple[int, int], ...] = ()  # a gap and a trial's index, in place of draws
+    background: float = 0.0  # the chance of an uncued reward on each step of a gap
+    sequence: tuple[tuple[int, int], ...] = ()  # a gap and an outcome's index, in place of draws
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        """All that training can draw. Stored trials name theirs by its place in this list."""
+        numbers = {trial: number for number, trial in enumerate(self.trials)}
+        found = (
+            Outcome(name, trial, chance, numbers[trial.as_seen])
+            for name, kind in self.types.items()
+            for trial, probability in kind.outcomes
+            if (chance := kind.share * probability)
+        )
+        return sorted(found, key=lambda outcome: outcome.seen)
 
     @cached_property
     def bridged(self) -> bool:
@@ -71,23 +109,15 @@ class Design:
         return {name: kind.typical for name, kind in self.types.items()}
 
     @cached_property
-    def curve_types(self) -> dict[str, list[float]]:
-        """The trial types that get curves of their own, each with its share of every trial.
-
-        Two types can produce the same trial, which then counts for both, by how likely each is to
-        have produced it. Many types, as in a replayed recording, are grouped by their cues.
-        """
+    def curve_types(self) -> dict[str, list[str]]:
+        """The curves, each with its trial types. Many, as in a recording, are grouped by cues."""
         drawn = {name: kind for name, kind in self.types.items() if kind.share}
-        numbers = {trial: number for number, trial in enumerate(self.trials)}
-        shares: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(numbers))
+        curves = defaultdict(list)
         for name, kind in drawn.items():
-            if len(drawn) > MOST_CURVE_TYPES:
-                cues = sorted({cue for cue, _, _ in kind.typical.spans})
-                name = " and ".join(self.cues[cue] for cue in cues) or "no cue"
-            for trial, probability in kind.outcomes:
-                if (number := numbers.get(trial)) is not None:
-                    shares[name][number] += kind.share * probability / self.probabilities[number]
-        return dict(shares)
+            cues = sorted({cue for cue, _, _ in kind.typical.spans})
+            group = " and ".join(self.cues[cue] for cue in cues) or "no cue"
+            curves[group if len(drawn) > MOST_CURVE_TYPES else name].append(name)
+        return dict(curves)
 
     @property
     def separate_types(self) -> list[str]:
@@ -109,7 +139,7 @@ class Design:
 
     @cached_property
     def sequence_steps(self) -> int:
-        return sum(gap + self.trials[trial].length for gap, trial in self.sequence)
+        return sum(gap + self.outcomes[k].trial.length for gap, k in self.sequence)
 
     @cached_property
     def mean_gap(self) -> float:
@@ -129,7 +159,7 @@ class Design:
 
     @cached_property
     def longest_cycle(self) -> int:
-        return self.longest_gap + max(trial.length for trial in self.trials)
+        return self.longest_gap + self.longest_trial
 
     @cached_property
     def rewarded_share(self) -> float:
@@ -137,7 +167,22 @@ class Design:
 
     @cached_property
     def smallest_reward(self) -> float:
-        return min((size for trial in self.trials for _, size in trial.rewards), default=1.0)
+        return min(map(abs, self.sizes), default=1.0)
+
+    @cached_property
+    def sizes(self) -> set[float]:
+        """Of all the rewards and aversive outcomes in training."""
+        sizes = {size for trial in self.trials for _, size in trial.rewards}
+        return sizes | {1.0} if self.background else sizes
+
+    @cached_property
+    def rewards_per_cycle(self) -> float:
+        in_trials = math.fsum(len(trial.rewards) * p for trial, p in self._weighted)
+        return in_trials + self.background * self.mean_gap
+
+    @cached_property
+    def longest_trial(self) -> int:
+        return max(trial.length for trial in self.trials)
 
     @cached_property
     def longest_interval(self) -> int:
@@ -151,7 +196,7 @@ class Design:
         """For each trial, by step, the US that an ideal observer expects, where that is not 0.
 
         The observer knows the design, and all that has happened since the trial's first event. It
-        does not time the gaps, so it expects nothing while no trial is under way.
+        does not time the gaps, so between trials it expects only the background rewards.
         """
         changes = [_changes(trial) for trial in self.trials]
         starts = [min(change, default=0) for change in changes]
@@ -178,7 +223,7 @@ class Design:
     @cached_property
     def predictable(self) -> bool:
         """Whether the ideal observer is right on every step."""
-        return all(
+        return not self.background and all(
             ideal.keys() == dict(trial.rewards).keys()
             and all(math.isclose(ideal[step], size) for step, size in trial.rewards)
             for trial, ideal in zip(self.trials, self.ideal_predictions, strict=True)

@@ -1,18 +1,16 @@
 """From a spec's task to its design. The three paradigms are shorthand for one trial type."""
 
-import itertools
 import math
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
-from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
+from lstmtd_model.arrays import Array
 from lstmtd_model.specs.experiment import Spec
 from lstmtd_model.specs.task import (
-    DrawnTime,
-    ExponentialGaps,
     Paradigm,
     Reward,
     Span,
@@ -20,12 +18,17 @@ from lstmtd_model.specs.task import (
     TrialType,
 )
 from lstmtd_model.tasks.clock import Clock
-from lstmtd_model.tasks.design import Design, Trial, TrialOutcomes, make_trial
-from lstmtd_model.validation import InputError, OverLimit, nearest, parse
+from lstmtd_model.tasks.design import Design, Trial, TrialOutcomes
+from lstmtd_model.tasks.times import (
+    MOST_DISTINCT_TRIALS,
+    MOST_GAP_STEPS,
+    Gaps,
+    gap_odds,
+    refuse_too_many,
+)
+from lstmtd_model.tasks.trial_types import outcomes_of
+from lstmtd_model.validation import InputError, nearest, parse
 
-MOST_DISTINCT_TRIALS = 1024
-MOST_GAP_STEPS = 50_000
-Gaps = tuple[float, float] | ExponentialGaps
 _PARADIGM_FIELDS = ("interval_s", "cs_duration_s", "reward_probability")
 
 
@@ -66,6 +69,17 @@ def plain_task(cues: int = 1, step_s: float | None = None) -> ResolvedTask:
     )
 
 
+def sample_trials(task: ResolvedTask) -> tuple[Array, Array, Array]:
+    """cs, us and omissions for one network: eight trials, of which the last has no reward."""
+    trials, gap = task.design.trials, task.design.shortest_gap
+    cycle = gap + trials[0].length
+    cs, us = np.zeros((8 * cycle + gap, task.cues, 1), np.uint8), np.zeros((8 * cycle + gap, 1))
+    for number in range(8):
+        trials[number % len(trials)].draw(cs[..., 0], us[:, 0], number * cycle + gap)
+    omitted = us * (np.arange(len(us)) >= 7 * cycle)[:, None]
+    return cs, us - omitted, omitted
+
+
 @lru_cache(maxsize=256)  # the conditions of a sweep mostly share a task
 def _resolve(text: str, clock: Clock) -> tuple[Task, Design]:
     task = Task.model_validate_json(text)
@@ -89,9 +103,11 @@ def _resolve(text: str, clock: Clock) -> tuple[Task, Design]:
     else:
         raise InputError("task", "needs a paradigm (trace, delay or extended) or trial_types")
     if task.sequence:
-        return task, _replay(cues, types, task.sequence, clock)
-    assert task.iti_s
-    return task, _design(cues, types, task.iti_s, clock)
+        design = _replay(cues, types, task.sequence, clock)
+    else:
+        assert task.iti_s
+        design = _design(cues, types, task.iti_s, clock)
+    return task, replace(design, background=_background(task.background_rewards_per_s, clock))
 
 
 def _expand_paradigm(task: Task, paradigm: Paradigm, clock: Clock) -> TrialType:
@@ -131,19 +147,28 @@ def _design(cues: list[str], types: list[TrialType], gaps: Gaps, clock: Clock) -
     if not total:
         raise InputError("task.trial_types", "the weights sum to 0; give one a positive weight")
 
+    made: dict[str, tuple[Trial, list[tuple[Trial, float]]]] = {}
+    worked_out = 0
+    for index, kind in sorted(enumerate(types), key=lambda item: _is_blank(item[1])):
+        if _is_blank(kind) and not kind.duration_s:
+            longest = max((typical.length for typical, _ in made.values()), default=1)
+            kind = kind.model_copy(update={"duration_s": clock.seconds(longest)})
+        made[kind.name] = outcomes_of(kind, cues, clock, place := f"task.trial_types[{index}]")
+        worked_out += len(made[kind.name][1])  # which counts repeats, and types for probes only
+        refuse_too_many(worked_out, place, 16 * MOST_DISTINCT_TRIALS)
+
     odds: dict[Trial, float] = {}
-    kinds, worked_out = {}, 0
-    for index, kind in enumerate(types):
-        place = f"task.trial_types[{index}]"
-        typical, outcomes = _outcomes(kind, cues, clock, place)
-        kinds[kind.name] = TrialOutcomes(kind.weight / total, typical, outcomes)
+    kinds = {kind.name: TrialOutcomes(kind.weight / total, *made[kind.name]) for kind in types}
+    for index, (share, _, outcomes) in enumerate(kinds.values()):
         for trial, p in outcomes:
-            if chance := p * kind.weight / total:
-                odds[trial] = odds.get(trial, 0.0) + chance
-        _refuse_too_many(len(odds), place)
-        worked_out += len(outcomes)  # which counts repeats, and types that only probes use
-        _refuse_too_many(worked_out, place, 16 * MOST_DISTINCT_TRIALS)
-    return Design(tuple(cues), tuple(odds), tuple(odds.values()), *_gaps(gaps, clock), kinds)
+            if chance := p * share:
+                odds[trial.as_seen] = odds.get(trial.as_seen, 0.0) + chance
+        refuse_too_many(len(odds), f"task.trial_types[{index}]")
+    return Design(tuple(cues), tuple(odds), tuple(odds.values()), *gap_odds(gaps, clock), kinds)
+
+
+def _is_blank(kind: TrialType) -> bool:
+    return not kind.cues and not kind.rewards
 
 
 def _replay(
@@ -158,129 +183,20 @@ def _replay(
     usual = clock.seconds(min(max(1, sorted(gaps)[len(gaps) // 2]), MOST_GAP_STEPS))
     weighted = [kind.model_copy(update={"weight": counts[kind.name]}) for kind in types]
     design = _design(cues, weighted, (usual, usual), clock)
-    numbers, index_of = {trial: number for number, trial in enumerate(design.trials)}, {}
     for name in counts:
-        (trial, _), *others = design.types[name].outcomes
-        if others:
+        if len(design.types[name].outcomes) > 1:
             raise InputError(
-                "task.sequence", f"{name!r} has drawn rewards; replayed ones are fixed"
+                "task.sequence", f"{name!r} has drawn rewards or cues; replayed ones are fixed"
             )
-        index_of[name] = numbers[trial]
+    index_of = {outcome.trial_type: k for k, outcome in enumerate(design.outcomes)}
     order = tuple((gap, index_of[name]) for gap, (_, name) in zip(gaps, sequence, strict=True))
     return replace(design, sequence=order)
 
 
-class _Due(NamedTuple):
-    step: int
-    size: float  # 0 if omitted
-    probability: float
-
-
-def _outcomes(
-    kind: TrialType, cues: list[str], clock: Clock, place: str
-) -> tuple[Trial, list[tuple[Trial, float]]]:
-    """The type's typical trial, and every trial that it can produce."""
-    if not kind.cues and not kind.rewards:
-        raise InputError(place, "has neither cues nor rewards; give it one")
-    options, medians = [], []
-    for index, reward in enumerate(kind.rewards):
-        times = _times(reward.at_s, clock, f"{place}.rewards[{index}].at_s")
-        fates = (reward.size, reward.probability), (0.0, 1 - reward.probability)
-        options.append([_Due(t, size, p * q) for t, p in times.items() for size, q in fates if q])
-        _refuse_too_many(math.prod(map(len, options)), place)
-        shares = zip(times, itertools.accumulate(times.values()), strict=True)
-        medians.append(_Due(next(t for t, share in shares if share > 0.5 - 1e-9), reward.size, 1))
-
-    def build(due: Sequence[_Due]) -> Trial:
-        steps = [item.step for item in due]
-        if len(set(steps)) < len(steps):
-            raise InputError(f"{place}.rewards", "two can fall on one step; keep their times apart")
-        spans = resolve_spans(kind.cues, cues, min(steps, default=None), clock, f"{place}.cues")
-        rewards = sorted((item.step, item.size) for item in due if item.size)
-        return make_trial(spans, rewards, max(steps, default=0) + 1)
-
-    return build(medians), [
-        (build(due), math.prod(item.probability for item in due))
-        for due in itertools.product(*options)
-    ]
-
-
-def resolve_spans(
-    spans: list[Span], cues: Sequence[str], first_reward: int | None, clock: Clock, place: str
-) -> list[tuple[int, int, int]]:
-    resolved = []
-    for index, span in enumerate(spans):
-        here = f"{place}[{index}]"
-        if span.cue not in cues:
-            raise InputError(f"{here}.cue", f"unknown cue {span.cue!r}; {nearest(span.cue, cues)}")
-        on = clock.exactly(f"{here}.on_s", span.on_s)
-        if not isinstance(span.off_s, str):
-            off = clock.exactly(f"{here}.off_s", span.off_s)
-        elif first_reward is None:
-            raise InputError(f"{here}.off_s", "the trial has no reward to end with; give a time")
-        else:
-            off = first_reward + 1
-        if off <= on:
-            raise InputError(f"{here}.off_s", f"must come after on_s, which is {span.on_s:g} s")
-        resolved.append((cues.index(span.cue), on, off))
-    return resolved
-
-
-def _times(time: float | DrawnTime, clock: Clock, place: str) -> dict[int, float]:
-    """The probability of each step, in order."""
-    if not isinstance(time, DrawnTime):
-        return {clock.exactly(place, time): 1.0}
-    if [time.choice, time.uniform, time.normal].count(None) != 2:
-        raise InputError(place, "give exactly one of choice, uniform and normal")
-    weights: dict[int, float]
-    if time.choice:
-        steps = Counter(clock.exactly(f"{place}.choice", seconds) for seconds in time.choice)
-        weights = dict(sorted(steps.items()))
-    elif time.uniform:
-        weights = dict.fromkeys(_range(*time.uniform, clock, f"{place}.uniform"), 1.0)
-    else:
-        assert time.normal
-        mean, sd = time.normal.mean_s, max(time.normal.sd_s, 1e-9)
-        span = _range(time.normal.min_s, time.normal.max_s, clock, f"{place}.normal")
-        if not time.normal.min_s <= mean <= time.normal.max_s:
-            raise InputError(f"{place}.normal.mean_s", "must lie between min_s and max_s")
-        _refuse_too_many(len(span), place)
-        scores = [((clock.seconds(step) - mean) / sd) ** 2 / 2 for step in span]
-        least = min(scores)
-        weights = {t: _exp(least - score) for t, score in zip(span, scores, strict=True)}
-    total = math.fsum(weights.values())
-    return {step: weight / total for step, weight in weights.items() if weight}
-
-
-def _gaps(gaps: Gaps, clock: Clock) -> tuple[int, tuple[float, ...]]:
-    if isinstance(gaps, ExponentialGaps):
-        span = _range(gaps.min_s, gaps.max_s, clock, "task.iti_s")
-        ratio = _exp(-clock.step_s / gaps.scale_s)
-    else:
-        span, ratio = _range(gaps[0], gaps[1], clock, "task.iti_s"), 1.0
-    weights = list(itertools.accumulate(span[1:], lambda weight, _: weight * ratio, initial=1.0))
-    total = math.fsum(weights)
-    return span.start, tuple(weight / total for weight in weights)
-
-
-def _range(first_s: float, last_s: float, clock: Clock, place: str) -> range:
-    first, last = clock.exactly(place, first_s), clock.exactly(place, last_s)
-    if first > last:
-        raise InputError(place, f"runs from {first_s:g} s to {last_s:g} s; put the shorter first")
-    if last > MOST_GAP_STEPS:
-        raise InputError(place, f"is over {MOST_GAP_STEPS:,} steps; shorten it or raise step_s")
-    return range(first, last + 1)
-
-
-def _exp(z: float) -> float:
-    # math.exp differs in the last bit between platforms, and a draw could turn on that bit.
-    return float(Decimal(max(z, -1000.0)).exp())
-
-
-def _refuse_too_many(count: int, place: str, most: int = MOST_DISTINCT_TRIALS) -> None:
-    if count > most:
-        raise OverLimit(
-            place,
-            f"the design has over {most:,} distinct trials; "
-            "draw reward times from fewer steps, or raise step_s",
+def _background(per_s: float | None, clock: Clock) -> float:
+    if (chance := (per_s or 0) * clock.step_s) > 0.5:
+        raise InputError(
+            "task.background_rewards_per_s",
+            f"would fill most steps; use at most {0.5 / clock.step_s:g}, or lower step_s",
         )
+    return chance

@@ -1,60 +1,45 @@
 """Random draws: initial weights, and the order and spacing of trials.
 
 Every draw is a hash of (seed, network, purpose, block, counter), so a network meets the same
-trials whatever runs beside it, and a checkpoint needs no generator state. Compiled code is kept in
-this file, because numba's cache watches one file only; the hash must never change.
+trials whatever runs beside it, and a checkpoint needs no generator state.
+The hash must never change.
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numba
 import numpy as np
-from numba import types
 
 from lstmtd_model.arrays import Array
 from lstmtd_model.hashing import mix
+from lstmtd_model.specs.task import MOST_CUES
+from lstmtd_model.tasks.blocks import (
+    COLUMN,
+    HEAD,
+    IDEAL,
+    NO_CUE,
+    OMITTED,
+    OUTCOMES,
+    ROWS,
+    STEPS,
+    TRIALS,
+    US,
+    Tables,
+    gather,
+    read_lanes,
+    uniform,
+    write_lanes,
+)
 from lstmtd_model.tasks.design import Design
+
+_WAITS_LISTED = 1024
 
 
 class Purpose(IntEnum):
     WEIGHTS = 0
     TRAINING = 1
     TEST = 2
-
-
-def _compiled(*signatures: object) -> Callable[[Any], Any]:
-    def decorate(function: Any) -> Any:
-        with suppress(Exception):  # a damaged cache can raise anything, and so can a read-only one
-            return numba.njit(list(signatures), cache=True, nogil=True)(function)
-        with suppress(Exception):
-            numba.njit(cache=True)(function).recompile()  # which empties the cache's index
-            return numba.njit(list(signatures), cache=True, nogil=True)(function)
-        return numba.njit(list(signatures), nogil=True)(function)
-
-    return decorate
-
-
-def _uniform(key: Any, counter: Any) -> Any:
-    return (mix(key, counter) >> np.uint64(11)) * 2.0**-53
-
-
-def _pick(cumulative: Array, first: int, count: int, u: float) -> int:
-    """Of `count` entries from `first`, the place of the first whose cumulative odds exceed u."""
-    low, high = first, first + count - 1
-    guess = first + int(u * count)  # which is right where all are equally likely
-    if cumulative[guess] > u and (guess == first or cumulative[guess - 1] <= u):
-        return guess - first
-    while low < high:
-        middle = (low + high) >> 1
-        if cumulative[middle] > u:
-            high = middle
-        else:
-            low = middle + 1
-    return low - first
 
 
 def network_keys(seeds: Array, indices: Array) -> Array:
@@ -65,211 +50,155 @@ def network_keys(seeds: Array, indices: Array) -> Array:
 def uniforms(keys: Array, count: int) -> Array:
     """[network, count] numbers in [0, 1), for initial weights."""
     keys = mix(keys, np.full(1, Purpose.WEIGHTS, np.uint64))
-    draws: Array = _uniform(keys[:, None], np.arange(count, dtype=np.uint64))
+    draws: Array = uniform(keys[:, None], np.arange(count, dtype=np.uint64))
     return draws
 
 
-class Tables(NamedTuple):
-    """Designs, in a form that compiled code can read."""
+class Drawn(NamedTuple):
+    """Trials of one block, lane by lane."""
 
-    designs: Array  # [design]: its first row and count in `trials`, `gap_odds`, `order`; least gap
-    trials: Array  # [trial]: its first event, the end of its events, its length, its cue onset
-    events: Array  # [event]: its cue, or _US or _IDEAL; its first step; its end
-    sizes: Array  # [event]
-    odds: Array  # [trial], cumulative within its design
-    gap_odds: Array  # [gap length], likewise
-    order: Array  # [place in a sequence]: its gap, and its trial
-    shares: Array  # [trial, type]: how much it counts for all types, and then for each
+    lane: Array
+    number: Array  # in the block, from 0
+    row: Array  # where it starts in the buffers
+    step: Array  # and in the block, which is later if silences were skipped
+    outcome: Array  # in `Design.outcomes`
 
 
-@dataclass
 class Draws:
     """Stimuli that are drawn when they are needed, here or on a GPU."""
 
-    lanes: Array  # each network's design, key and first block
-    purpose: int
-    tables: Tables
-    log: Array  # [lane, place]: the latest block's number of trials, then each one's start and kind
+    def __init__(self, lanes: Array, purpose: int, tables: Tables, most_trials: int) -> None:
+        self.lanes = lanes  # each network's design, key, first block, trials a block and in all
+        self.purpose, self.tables = purpose, tables
+        self.log = np.empty((0, HEAD + 3 * most_trials), np.int32)  # of the latest block
 
     @property
     def types(self) -> int:
-        return int(self.tables.shares.shape[1])
+        return int(self.tables.outcomes[:, COLUMN].max()) + 1
 
-    def __call__(self, later: int, networks: slice, flags: Array, amounts: Array) -> None:
+    @property
+    def steps(self) -> Array:
+        """How long each lane's latest block lasts."""
+        return self.log[:, STEPS]
+
+    @property
+    def trials(self) -> Array:
+        """How many trials begin in each lane's latest block."""
+        return self.log[:, TRIALS]
+
+    def __call__(self, later: int, networks: slice, flags: Array, amounts: Array) -> Array:
         if len(self.log) < flags.shape[2]:
             self.log = np.empty((flags.shape[2], self.log.shape[1]), np.int32)
-        _write(flags, amounts, self.log, self.lanes[networks], later, self.purpose, self.tables)
+        lanes = self.lanes[networks]
+        write_lanes(flags, amounts, self.log, lanes, later, self.purpose, self.tables)
+        return self.log[: len(lanes), ROWS]
+
+    def count_trials(self, steps: int) -> Array:
+        """How many begin in each network's first block."""
+        counts = np.empty(len(self.lanes), np.int64)
+        # Only the log is read, so one lane of scratch serves them all.
+        flags, amounts = np.empty((steps, MOST_CUES + 1, 1), np.uint8), np.empty((steps, 3, 1))
+        for network in range(len(counts)):
+            self(0, slice(network, network + 1), flags, amounts)
+            counts[network] = self.trials[0]
+        return counts
 
     def add_responses(self, dopamine: Array, sums: Array) -> None:
         """Add the latest block's dopamine at cues and rewards to sums [network, type, 4]."""
-        _read(dopamine, sums, self.log, self.tables)
+        read_lanes(dopamine, sums, self.log, self.tables)
+
+    def trials_of(self, first: int, counts: Array) -> Drawn:
+        """The latest block's first `counts` trials for each lane, from the network `first` on."""
+        lane = np.repeat(np.arange(len(counts)), counts)
+        number = np.arange(len(lane)) - np.repeat(counts.cumsum() - counts, counts)
+        row, step, outcome = (self.log[lane, HEAD + 3 * number + k] for k in range(3))
+        outcome -= self.tables.designs[self.lanes[first + lane, 0], OUTCOMES]
+        return Drawn(lane, number, row, step, outcome)
+
+    def gather(
+        self, dopamine: Array, lanes: Array, rows: Array, stretches: Array, which: Array
+    ) -> Array:
+        """[trial, stretch]: dopamine summed over `stretches[which]`, counted from each row."""
+        sums = np.empty((len(lanes), stretches.shape[1]), np.float32)
+        gather(dopamine, self.log, lanes, rows.astype(np.int64), which, stretches, sums)
+        return sums
 
 
 class Schedule:
     """Draws blocks of trials for networks that may each have another design."""
 
-    def __init__(self, designs: Sequence[Design]) -> None:
+    def __init__(
+        self, designs: Sequence[Design], longest_rest: Callable[[Design], int] | None = None
+    ) -> None:
+        """A silence takes at most `longest_rest` rows, for a model that can skip the others."""
         distinct = dict.fromkeys(designs)
         numbers = {design: number for number, design in enumerate(distinct)}
         self._design_of = np.array([numbers[design] for design in designs], np.int64)
-        rows: list[tuple[int, ...]] = []
-        trials: list[tuple[int, ...]] = []
-        events: list[tuple[int, int, int, float]] = []
-        odds: list[float] = []
-        gap_odds: list[float] = []
-        order: list[tuple[int, int]] = []
-        for design in distinct:
-            own = (
-                (odds, design.trials),
-                (gap_odds, design.gap_probabilities),
-                (order, design.sequence),
-            )
-            rows.append((*(len(part) for pair in own for part in pair), design.shortest_gap))
-            order.extend(design.sequence)
-            odds.extend(_cumulative(design.probabilities))
-            gap_odds.extend(_cumulative(design.gap_probabilities))
-            for trial, ideal in zip(design.trials, design.ideal_predictions, strict=True):
-                first = len(events)
-                events += [(cue, on, off, 1.0) for cue, on, off in trial.spans]
-                events += [(_US, step, step + 1, size) for step, size in trial.rewards]
-                events += [(_IDEAL, step, step + 1, size) for step, size in ideal.items()]
-                onset = _NO_CUE if trial.cue_onset is None else trial.cue_onset
-                trials.append((first, len(events), trial.length, onset))
-        separate = max(len(design.separate_types) for design in distinct)
-        shares = np.zeros((len(trials), 1 + separate), np.float32)
-        shares[:, 0] = 1
-        for design, (first, count, *_) in zip(distinct, rows, strict=True):
-            for column, name in enumerate(design.separate_types, 1):
-                shares[first : first + count, column] = design.curve_types[name]
+        self._tables = _tabulate(list(distinct), longest_rest)
         self._longest_sequence = max(len(design.sequence) for design in distinct)
         self._shortest_cycle = min(
             design.shortest_gap + trial.length for design in distinct for trial in design.trials
         )
-        table = np.array(events, np.float64).reshape(-1, 4)
-        self._tables = Tables(
-            np.array(rows, np.int64),
-            np.array(trials, np.int64),
-            np.array(table[:, :3], np.int64),
-            table[:, 3].copy(),
-            np.array(odds),
-            np.array(gap_odds),
-            np.array(order, np.int64).reshape(-1, 2),
-            shares,
-        )
 
     def stimuli(
-        self, which: Array, keys: Array, blocks: Array, purpose: Purpose, steps: int
-    ) -> Draws:
-        """For the networks `which`, from their `blocks` (counted from 1) onward."""
-        lanes = np.stack([self._design_of[which], keys.view(np.int64), blocks], axis=1)
+        self, which: Array, keys: Array, blocks: Array, purpose: Purpose, steps: int,
+        trials: Array | None = None,
+    ) -> Draws:  # fmt: skip
+        """For the networks `which`, from their `blocks` (counted from 1) onward.
+
+        `trials` has each one's trials a block and in all, or zeros if its blocks last `steps`.
+        """
+        counts = np.zeros((len(which), 2), np.int64) if trials is None else trials
+        lanes = np.column_stack([self._design_of[which], keys.view(np.int64), blocks, counts])
         most_trials = max(self._longest_sequence, steps // self._shortest_cycle + 1)
-        log = np.empty((0, 1 + 2 * most_trials), np.int32)
-        return Draws(lanes, int(purpose), self._tables, log)
+        if counts[:, 0].all():
+            most_trials = int(counts[:, 0].max())
+        return Draws(np.ascontiguousarray(lanes), int(purpose), self._tables, most_trials)
 
 
-def _cumulative(probabilities: Sequence[float]) -> list[float]:
-    return [*np.cumsum(probabilities[:-1]).clip(max=1), 1.0]
-
-
-_US, _IDEAL, _NO_CUE = -1, -2, -1
-_INTEGERS, _FLOATS = types.int64[:, ::1], types.float64[::1]
-_TABLES = types.NamedTuple(
-    [*[_INTEGERS] * 3, *[_FLOATS] * 3, _INTEGERS, types.float32[:, ::1]], Tables
-)
-_LOG = types.int32[:, ::1]
-_AMOUNTS = types.float32[:, :, ::1], types.float64[:, :, ::1]
-
-
-def write_lane(
-    lane: int, flags: Array, amounts: Array, log: Array, lanes: Array, later: int, purpose: int,
-    tables: Tables,
-) -> None:  # fmt: skip
-    """One network's block, onto zeros. It opens with a gap, and may cut its last trial short."""
-    designs, trials, events, sizes, odds, gap_odds, order, _ = tables
-    steps, mark = len(flags), flags.shape[1] - 1
-    design = lanes[lane, 0]
-    first_trial, trial_count = designs[design, 0], designs[design, 1]
-    first_gap, gap_count = designs[design, 2], designs[design, 3]
-    key = mix(np.uint64(lanes[lane, 1]), np.uint64(purpose))
-    key = mix(key, np.uint64(lanes[lane, 2] + later))
-    now = log[lane, 0] = 0
-    first_in_order, in_order = designs[design, 4], designs[design, 5]
-    for number in range(in_order if in_order else steps):
-        trial = first_trial
-        if in_order:
-            now += order[first_in_order + number, 0]
-            trial += order[first_in_order + number, 1]
-        else:
-            u = _uniform(key, np.uint64(2 * number))
-            now += designs[design, 6] + _pick(gap_odds, first_gap, gap_count, u)
-            if trial_count > 1:
-                u = _uniform(key, np.uint64(2 * number + 1))
-                trial += _pick(odds, first_trial, trial_count, u)
-        if now >= steps:
-            break
-        log[lane, 0], log[lane, 2 * number + 1], log[lane, 2 * number + 2] = number + 1, now, trial
-        for event in range(trials[trial, 0], trials[trial, 1]):
-            row, start = events[event, 0], now + events[event, 1]
-            if row >= 0:
-                for step in range(start, min(now + events[event, 2], steps)):
-                    flags[np.uint64(step), np.uint64(row), np.uint64(lane)] = 1
-            elif -row > amounts.shape[1]:  # ideal predictions come last, and are seldom wanted
-                break
-            elif start < steps:
-                amounts[start, -row - 1, lane] = sizes[event]
-        now += trials[trial, 2]
-        if now <= steps:
-            flags[now - 1, mark, lane] = 1
-
-
-def read_lane(lane: int, dopamine: Array, sums: Array, log: Array, tables: Tables) -> None:
-    """Dopamine at first cue onsets and their count, then the same for rewards, by trial type."""
-    trials, events, shares = tables.trials, tables.events, tables.shares
-    for number in range(log[lane, 0]):
-        start, trial = log[lane, 2 * number + 1], log[lane, 2 * number + 2]
-        if trials[trial, 3] != _NO_CUE:
-            _add(lane, start + trials[trial, 3], 0, dopamine, sums, trial, shares)
-        for event in range(trials[trial, 0], trials[trial, 1]):
-            if events[event, 0] == _IDEAL:
-                break
-            if events[event, 0] == _US:
-                _add(lane, start + events[event, 1], 2, dopamine, sums, trial, shares)
-
-
-def _add(
-    lane: int, step: int, place: int, dopamine: Array, sums: Array, trial: int, shares: Array
-) -> None:
-    for kind in range(shares.shape[1] if step < len(dopamine) else 0):
-        if shares[trial, kind]:
-            # Widening the product afterwards keeps a GPU from fusing it with the sum.
-            weighted = shares[trial, kind] * np.float32(dopamine[step, 0, lane])
-            sums[lane, kind, place] += np.float64(weighted)
-            sums[lane, kind, place + 1] += np.float64(shares[trial, kind])
-
-
-for _function in mix, _uniform, _pick, write_lane, read_lane, _add:
-    numba.extending.register_jitable(forceinline=True)(_function)
-
-
-@_compiled(
-    *(
-        (types.uint8[:, :, ::1], amounts, _LOG, _INTEGERS, types.int64, types.int64, _TABLES)
-        for amounts in _AMOUNTS
+def _tabulate(designs: list[Design], longest_rest: Callable[[Design], int] | None) -> Tables:
+    rows: list[list[int]] = []
+    outcomes: list[tuple[int, ...]] = []
+    events: list[tuple[int, int, int, float]] = []
+    order: list[tuple[int, int]] = []
+    odds = [np.array([])]
+    for design in designs:  # the outcomes' odds come first, so that one index serves both tables
+        rows.append([len(outcomes), len(design.outcomes)])
+        odds.append(_cumulative([outcome.probability for outcome in design.outcomes]))
+        column_of = {
+            name: column
+            for column, curve in enumerate(design.separate_types, 1)
+            for name in design.curve_types[curve]
+        }
+        for name, trial, _, seen in design.outcomes:
+            first = len(events)
+            events += [(cue, on, off, 1.0) for cue, on, off in trial.spans]
+            events += [(US, step, 0, size) for step, size in trial.rewards]
+            events += [(OMITTED, step, 0, 1.0) for step in trial.omitted]
+            events += [(IDEAL, step, 0, p) for step, p in design.ideal_predictions[seen].items()]
+            onset = NO_CUE if trial.cue_onset is None else trial.cue_onset
+            outcomes.append((first, len(events), trial.length, onset, column_of.get(name, 0)))
+    listed = len(outcomes)
+    for design, row in zip(designs, rows, strict=True):
+        silent = np.full(_WAITS_LISTED if design.background else 0, 1 - design.background)
+        for part in _cumulative(design.gap_probabilities), np.append(1 - silent.cumprod(), 1.0):
+            row += listed, len(part)
+            odds.append(part)
+            listed += len(part)
+        row += len(order), len(design.sequence), design.shortest_gap
+        row.append(longest_rest(design) if longest_rest else 2**31)
+        order.extend(design.sequence)
+    table = np.array(events, np.float64).reshape(-1, 4)
+    return Tables(
+        np.array(rows, np.int64),
+        np.array(outcomes, np.int64),
+        np.array(table[:, :3], np.int64),
+        np.array(order, np.int64).reshape(-1, 2),
+        table[:, 3].copy(),
+        np.concatenate(odds),
+        np.array([design.background for design in designs]),
     )
-)
-def _write(
-    flags: Array, amounts: Array, log: Array, lanes: Array, later: int, purpose: int, tables: Tables
-) -> None:
-    flat_flags, flat_amounts = flags.reshape(-1), amounts.reshape(-1)
-    for i in range(len(flat_flags)):
-        flat_flags[i] = 0
-    for i in range(len(flat_amounts)):
-        flat_amounts[i] = 0
-    for lane in range(len(lanes)):
-        write_lane(lane, flags, amounts, log, lanes, later, purpose, tables)
 
 
-@_compiled(*((amounts, types.float64[:, :, ::1], _LOG, _TABLES) for amounts in _AMOUNTS))
-def _read(dopamine: Array, sums: Array, log: Array, tables: Tables) -> None:
-    for lane in range(len(sums)):
-        read_lane(lane, dopamine, sums, log, tables)
+def _cumulative(probabilities: Sequence[float]) -> Array:
+    return np.append(np.cumsum(probabilities[:-1]).clip(max=1), 1.0)

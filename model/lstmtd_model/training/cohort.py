@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from lstmtd_model.arrays import Array
 from lstmtd_model.studies.condition import Condition
+from lstmtd_model.training.trial_records import TrialRecords
 
 Part = Literal["first", "last", "block"]
 
@@ -36,3 +37,4 @@ class Advance:
     curves: Array  # as `curves.measure` or `curves.pool` gives them
     steps: int
     traces: list[RecordedPart] = field(default_factory=list)
+    trials: TrialRecords | None = None

@@ -10,12 +10,14 @@ from dataclasses import replace
 import numpy as np
 
 from lstmtd_model.arrays import Array
-from lstmtd_model.kernel.play import Engine, given, play
+from lstmtd_model.kernel.packs import Engine
+from lstmtd_model.kernel.play import Played, given, play
 from lstmtd_model.kernel.tallies import TrainingTally
 from lstmtd_model.studies.condition import TEST_EVERY, Condition
-from lstmtd_model.tasks.schedule import Purpose, Schedule, network_keys, uniforms
-from lstmtd_model.training import checkpoint, curves
+from lstmtd_model.tasks.schedule import Draws, Purpose, Schedule, network_keys, uniforms
+from lstmtd_model.training import checkpoint, curves, trial_records
 from lstmtd_model.training.cohort import Advance, Cohort, Part, RecordedPart
+from lstmtd_model.training.trial_keeper import TrialKeeper
 
 # A population this small wastes lanes, so a large one that shrinks to it asks to be refilled.
 _FEW = 128
@@ -71,10 +73,15 @@ class _Population:
         self.criterion_steps = each([c.criterion_steps for c in conditions])
         self.stops = each([c.spec.training.stop == "criterion" for c in conditions])
         self.recorded = indices < each([c.spec.record.networks or 0 for c in conditions])
+        self.records_edges = each([c.spec.record.trials > 0 for c in conditions])
         self.whole_blocks = sorted({b for c in conditions for b in c.spec.record.blocks})
         self.tests = list(dict.fromkeys((c.test, c.test_steps) for c in conditions))
         self.test_of = each([self.tests.index((c.test, c.test_steps)) for c in conditions])
-        self.schedule = Schedule([conditions[number].design for number in self.cohort_of])
+        self.trials = each([(c.block_trials, c.spec.training.trials or 0) for c in conditions])
+        self.designs = [conditions[number].design for number in self.cohort_of]
+        skips = self.program.kind.skips_silence
+        self.schedule = Schedule(self.designs, trial_records.longest_rest if skips else None)
+        self.keeper = TrialKeeper(conditions, self.cohort_of, self.recorded)
 
         self.networks = np.zeros(len(indices), checkpoint.dtype(self.shape))
         self.networks["index"], fresh = indices, np.zeros(len(indices), bool)
@@ -97,6 +104,7 @@ class _Population:
         self.rounds: list[tuple[Array, Array]] = []
         self.to_record: list[tuple[Array, Array, Array]] = []
         self.recorded_bytes = 0
+        self._count_earlier_trials()
 
     def advance(self, most: int) -> int:
         """Train the live networks for up to `most` blocks, and return how many."""
@@ -113,13 +121,10 @@ class _Population:
         sizes = whole.sum(axis=1).cumsum() * self.block_steps * self.shape.trace_dtype.itemsize
         count = min(count, int((sizes <= _RECORDED_BYTES).sum()) + 1)
         self.recorded_bytes += int(sizes[count - 1])
-        stimuli = self.schedule.stimuli(
-            live, self.keys[live], before + 1, Purpose.TRAINING, self.block_steps
-        )
-        played = play(
-            self.program, weights, self.rates[live], stimuli, self.block_steps,
-            blocks=count, engine=self.engine,
-        )  # fmt: skip
+        watched = self.keeper.wants(live)
+        if self.engine == "cuda" and watched.any():  # a card's dopamine stays there
+            self._play(live[watched], count, watch=True)
+        played = self._play(live, count, watch=self.engine != "cuda" and bool(watched.any()))
 
         # These are [block, network]. A network's round ends with the first block that stops it.
         tally = dict(zip(TrainingTally._fields, played.tally, strict=True))
@@ -130,9 +135,8 @@ class _Population:
         used = np.where(stopped, stopping.argmax(axis=0) + 1, count)
         counted = finite & (np.arange(count)[:, None] < used)
         if self.shape.predicts:
-            measured = curves.measure(
-                tally["squared_error"] / self.block_steps, met, played.responses
-            )
+            error = tally["squared_error"] / played.steps.astype(self.shape.precision)
+            measured = curves.measure(error, met, played.responses)
         else:
             measured = curves.measure(np.nan, np.nan, played.responses)
         measured[~counted] = np.nan
@@ -148,12 +152,13 @@ class _Population:
         networks["weights"][live] = history[used - diverged, lanes]
         networks["blocks"][live] = before + used
         networks["diverged"][live], networks["finished"][live] = diverged, finished
-        self.steps[live] += used * self.block_steps
+        self.steps[live] += played.steps.cumsum(axis=0)[used - 1, lanes]
 
         if self.recorded[live].any():
             blocks = before + 1 + np.arange(count)[:, None]
             last = finished & (blocks == before + used)
-            wanted = (last | (blocks == 1) | whole[:count]) & counted & self.recorded[live]
+            edges = (last | (blocks == 1)) & self.records_edges[live]
+            wanted = (edges | whole[:count]) & counted & self.recorded[live]
             if wanted.any():
                 rounds, which = np.nonzero(wanted)
                 self.to_record.append((live[which], blocks[rounds, which], history[rounds, which]))
@@ -182,10 +187,35 @@ class _Population:
             if cohort.pool_curves:
                 own = curves.pool(own, before, cohort.condition.blocks)
             advances.append(Advance(self.networks[rows], own, int(self.steps[rows].sum())))
+            advances[-1].trials = self.keeper.records(rows, self.networks[rows], cohort.condition)
         for which, blocks, weights in self.to_record:
             for network, trace in self._replay(which, blocks, weights):
                 advances[self.cohort_of[network]].traces.append(trace)
         return advances
+
+    def _draws(self, which: Array, blocks: Array, schedule: Schedule | None = None) -> Draws:
+        return (schedule or self.schedule).stimuli(
+            which, self.keys[which], blocks, Purpose.TRAINING, self.block_steps, self.trials[which]
+        )
+
+    def _play(self, which: Array, blocks: int, *, watch: bool) -> Played:
+        first = self.networks["blocks"][which] + 1
+        draws = self._draws(which, first)
+        return play(
+            self.program, self.networks["weights"][which], self.rates[which], draws,
+            self.block_steps, blocks=blocks, engine=self.engine,
+            watch=self.keeper.watcher(draws, which, first) if watch else None,
+        )  # fmt: skip
+
+    def _count_earlier_trials(self) -> None:
+        """A checkpoint does not say how many it has had, but the schedule does."""
+        done, keeper = self.networks["blocks"], self.keeper
+        keeper.seen[:] = done * self.trials[:, 0]
+        which, block = np.flatnonzero((self.trials[:, 0] == 0) & ~self.networks["finished"]), 1
+        while len(which := which[keeper.wants(which) & (done[which] >= block)]):
+            draws = self._draws(which, np.full(len(which), block))
+            keeper.seen[which] += draws.count_trials(self.block_steps)
+            block += 1
 
     def _test(self, due: Array) -> None:
         """A frozen copy runs a fresh block."""
@@ -208,23 +238,26 @@ class _Population:
         """Play blocks again from their first weights, this time keeping every signal."""
         shape, steps = self.shape, self.block_steps
         program = replace(self.program, tally=None, record=tuple(shape.signal_shapes))
-        write = self.schedule.stimuli(which, self.keys[which], blocks, Purpose.TRAINING, steps)
+        skips = program.kind.skips_silence
+        write = self._draws(which, blocks, Schedule(self.designs) if skips else None)
         at_a_time = max(1, min(16, _RECORDED_BYTES // (steps * shape.trace_dtype.itemsize)))
         for start in range(0, len(which), at_a_time):
             some = slice(start, min(start + at_a_time, len(which)))
             flags = np.zeros((steps, program.flag_rows, some.stop - start), np.uint8)
-            amounts = np.zeros((steps, 1, some.stop - start), shape.precision)
-            write(0, some, flags, amounts)
+            amounts = np.zeros((steps, program.amount_rows, some.stop - start))
+            lengths = write(0, some, flags, amounts).tolist()
+            flags, amounts = flags[: max(lengths)], amounts[: max(lengths)]
+            stimuli = given(flags[:, :-1], *amounts.swapaxes(0, 1)[:2])
             signals = play(
-                program, weights[some], self.rates[which[some]],
-                given(flags[:, :-1], amounts[:, 0]), steps, engine=self.engine,
+                program, weights[some], self.rates[which[some]], stimuli, len(flags),
+                engine=self.engine,
             ).signals  # fmt: skip
             for lane, (row, block) in enumerate(zip(which[some], blocks[some], strict=True)):
                 network = self.networks[row]
                 condition = self.cohorts[self.cohort_of[row]].condition
                 is_last = bool(network["finished"] and block == network["blocks"])
                 ends = np.flatnonzero(flags[:, -1, lane])
-                for part, window in _windows(condition, int(block), is_last, ends):
+                for part, window in _windows(condition, int(block), is_last, ends, lengths[lane]):
                     values = np.empty(window.stop - window.start, shape.trace_dtype)
                     values["cs"], values["us"] = flags[window, :-1, lane], amounts[window, 0, lane]
                     values[list(shape.signal_shapes)] = signals[lane, window]
@@ -241,10 +274,10 @@ class _Population:
 
 
 def _windows(
-    condition: Condition, block: int, is_last: bool, trial_ends: Array
+    condition: Condition, block: int, is_last: bool, trial_ends: Array, steps: int
 ) -> Iterator[tuple[Part, slice]]:
     """The steps of a block that the spec asks to keep. Cuts fall inside gaps."""
-    record, steps = condition.spec.record, condition.block_steps
+    record = condition.spec.record
     cuts = [0, *np.minimum(trial_ends + 1 + condition.design.shortest_gap // 2, steps).tolist()]
     trials = min(record.trials, len(trial_ends))
     if block == 1 and trials:

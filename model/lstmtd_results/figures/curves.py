@@ -10,7 +10,7 @@ from lstmtd_model.arrays import Array
 from lstmtd_model.specs.model import ModelInfo
 from lstmtd_results.datasets import ALL_TRIALS
 from lstmtd_results.figures.options import Look
-from lstmtd_results.figures.style import FAINT, Sheet, grouped, joined, styled
+from lstmtd_results.figures.style import FAINT, Sheet, grouped, joined, noted, styled
 from lstmtd_results.schemas import Curves, Measures
 from lstmtd_results.thinning import extremes
 
@@ -35,6 +35,7 @@ class CurveSet(NamedTuple):
     caveat: str = ""
     phase_number: int = 1
     diverged: int = 0
+    note: str = ""  # the model's
 
 
 class _Line(NamedTuple):
@@ -50,7 +51,7 @@ class _Line(NamedTuple):
 def draw_curves(sets: Sequence[CurveSet], **look: Unpack[Look]) -> Figure:
     """A row for each model. Dotted lines part the phases of a chain."""
     sheet, models = Sheet(look), list(dict.fromkeys(item.model.title for item in sets))
-    if look.get("colours") and len(models) > 1 and not any(item.label for item in sets):
+    if sheet.has_colours and len(models) > 1 and not any(item.label for item in sets):
         sets = [item._replace(label=item.model.title) for item in sets]
     by_type = any(len(item.curves.trial_types) != 1 for item in sets)
     lines = [line for item in sets for line in _lines(item, by_type)]
@@ -89,7 +90,7 @@ def draw_curves(sets: Sequence[CurveSet], **look: Unpack[Look]) -> Figure:
         bottom.set_xlabel("Block")
     sheet.legend(colour_of)
 
-    text = _caption(sets)
+    text = f"{_caption(sets)} {noted(item.note for item in sets)}".strip()
     if phases:
         starts = (f"{name} after block {start:,}" for start, name in sorted(phases.items()))
         text += f" Dotted lines: {'; '.join(starts)}."

@@ -13,7 +13,7 @@ from lstmtd_model.studies.phases import MOST_TASKS
 from lstmtd_model.tasks.design import TrialOutcomes
 from lstmtd_model.tasks.paradigms import ResolvedTask
 from lstmtd_results.figures.options import Look
-from lstmtd_results.figures.style import INK, Sheet, styled
+from lstmtd_results.figures.style import AVERSIVE, INK, Sheet, styled
 from lstmtd_results.naming import describe
 
 _MOST_PANELS = MOST_TASKS - 1
@@ -41,6 +41,10 @@ def draw_designs(phases: list[list[tuple[Swept, ResolvedTask]]], **look: Unpack[
         spread = f"gaps of {seconds(min(gaps)):g} to {seconds(max(gaps)):g} s"
         ax.set_title(title, loc="left", pad=18)
         about = f"{kind.share:.0%} of trials; {spread}"
+        if rate := task.spec.background_rewards_per_s:
+            about += f", with {rate:g} rewards a second"
+        if not (kind.typical.spans or kind.typical.rewards):
+            about += f"; blank for {seconds(kind.typical.length):g} s"
         ax.annotate(about, (0, 1), (0, 5), "axes fraction", "offset points", fontsize="small")
         _draw_type(ax, task, kind, colour_of)
     axes[-1, 0].set_xlabel("Time in the trial (s)")
@@ -54,26 +58,33 @@ def _draw_type(
     """A cue is as dark as it is likely to be on, and a reward as tall as it is likely."""
     cues, step_s = task.design.cues, task.step_s
     spans: dict[tuple[int, int, int], float] = defaultdict(float)
-    rewards: dict[int, float] = defaultdict(float)
+    rewards: dict[tuple[int, float], float] = defaultdict(float)
     for trial, probability in kind.outcomes:
         for span in trial.spans:
             spans[span] += probability
-        for step, _ in trial.rewards:
-            rewards[step] += probability
+        for reward in trial.rewards:
+            rewards[reward] += probability
     for cue, colour in enumerate(map(colour_of.__getitem__, cues)):
         own = {(on, off): p for (which, on, off), p in spans.items() if which == cue}
         if bars := [(on * step_s, (off - on) * step_s) for on, off in own]:
-            shades = [(colour, min(1, 0.1 + probability)) for probability in own.values()]
+            shades = [
+                (colour, min(1, 0.1 / len(own) + probability)) for probability in own.values()
+            ]
             ax.broken_barh(bars, (-cue - 0.35, 0.7), facecolors=shades, lw=0)
     floor = -len(cues) - 0.4
     ax.axhline(floor, color="gray", lw=0.5)
-    times = [step * step_s for step in rewards]
+    times = [step * step_s for step, _ in rewards]
+    colours = [INK if size > 0 else AVERSIVE for _, size in rewards]
     heights = 0.8 * np.array(list(rewards.values())) / max(rewards.values(), default=1)
     if len(times) <= _MOST_BARS:
-        ax.bar(times, heights, step_s, floor, align="edge", color=INK, ec="white", lw=0.5)
+        ax.bar(times, heights, step_s, floor, align="edge", color=colours, ec="white", lw=0.5)
     else:
-        ax.vlines(times, floor, floor + heights, color=INK)
-    names = [*cues, f"reward ({sum(rewards.values()):.2g} a trial)"]
+        ax.vlines(times, floor, floor + heights, color=colours)
+    for size, step in {size: step for step, size in sorted(rewards)}.items():
+        if size != 1:
+            label = f" size {size:g}".replace("-", "−") + (", aversive" if size < 0 else "")
+            ax.text((step + 1) * step_s, floor + 0.15, label, fontsize="small")
+    names = [*cues, f"outcome ({sum(rewards.values()):.2g} a trial)"]
     ax.set_yticks(range(0, -len(names), -1), names)
     ax.set_ylim(floor - 0.1, 0.5)
     ax.use_sticky_edges = False

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
 from lstmtd_results.figures.options import Look
-from lstmtd_results.figures.style import FAINT, INK, Sheet, styled
+from lstmtd_results.figures.style import FAINT, Sheet, draw_line, mark_outcomes, styled
 from lstmtd_results.recording_schemas import Prediction
 from lstmtd_results.thinning import extremes
 
@@ -36,14 +36,15 @@ def draw_prediction(prediction: Prediction, **look: Unpack[Look]) -> Figure:
             _draw_close_up(ax, steps, trials, first)
         else:
             thin = steps.iloc[extremes(steps[panel].to_numpy(), _MOST_POINTS)]
-            ax.plot(thin["time_s"], thin[panel], color=first, lw=0.7, drawstyle="steps-post")
-            state = "going on learning" if prediction.learn else "frozen"
+            draw_line(ax, thin["time_s"], thin[panel], color=first, lw=0.7, drawstyle="steps-post")
+            state = "going on learning" if prediction.learn else "as trained"
             ax.set_title(f"Predicted {panel}: {prediction.model.title}, {state}", loc="left")
         if panel != "by_trial":
             ax.set(xlabel="Time on the recording's clock (s)", xmargin=0)
         if panel not in _TITLES:
             ax.legend(loc="lower right", bbox_to_anchor=(1, 0.97), ncols=4, fontsize="small")
-    return sheet.finish(f"Lines and points are medians over {prediction.population}.")
+    note = prediction.model.note(prediction.provenance.spec.model)
+    return sheet.finish(f"Lines and points are medians over {prediction.population}. {note}")
 
 
 def _draw_close_up(ax: Axes, steps: pd.DataFrame, trials: pd.DataFrame, colour: ColorType) -> None:
@@ -55,9 +56,8 @@ def _draw_close_up(ax: Axes, steps: pd.DataFrame, trials: pd.DataFrame, colour: 
     )
     band = near["dopamine_q25"], near["dopamine_q75"]
     ax.fill_between(time, *band, step="post", color=(colour, 0.25), lw=0, label="quartiles")
-    ax.plot(time, near["dopamine"], color=colour, lw=1.4, drawstyle="steps-post")
-    paid = time[near["us"] > 0]
-    ax.plot(paid, [0.96] * len(paid), "v", color=INK, transform=tall, label="reward")
+    draw_line(ax, time, near["dopamine"], color=colour, lw=1.4, drawstyle="steps-post")
+    mark_outcomes(ax, time, near["us"], 0.96, transform=tall)
     ax.set_title("The first trials", loc="left")
     ax.margins(y=0.15)
 

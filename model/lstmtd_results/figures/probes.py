@@ -13,7 +13,16 @@ from matplotlib.typing import ColorType
 
 from lstmtd_model.measures import analyses
 from lstmtd_results.figures.options import Look
-from lstmtd_results.figures.style import FAINT, INK, Sheet, grouped, joined, styled
+from lstmtd_results.figures.style import (
+    FAINT,
+    Sheet,
+    draw_line,
+    grouped,
+    joined,
+    mark_outcomes,
+    noted,
+    styled,
+)
 from lstmtd_results.thinning import extremes
 
 Probes = Mapping[tuple[str, str], xr.Dataset]  # by the title of a model's row, if any, and a label
@@ -47,7 +56,12 @@ def _table(probes: Probes, signals: Sequence[str]) -> pd.DataFrame:
         )
         for cue in data.cue.values if data.sizes["cue"] > 1 else ():
             frame[f"cs_{cue}"] = data.cs.sel(cue=cue).to_numpy().ravel()
-        for name in "networks_used", "networks_total", "population":
+        for name in (
+            "networks_used",
+            "networks_total",
+            "population",
+            *data.attrs["key_parameters"].split(),
+        ):
             frame[name] = data.attrs[name]
         for name, value in ("condition", label), ("model", data.attrs["model"]), ("row", row):
             frame.insert(0, name, value)
@@ -72,7 +86,7 @@ def draw_probes(
         raise ValueError(f"No probe has the trial {name!r}, only {', '.join(every_trial[:20])}.")
     columns = list(trials or every_trial[:_MOST_TRIALS])
     probes = {key: data for key, data in probes.items() if data.trial.isin(columns).any()}
-    if look.get("colours") and not any(label for _, label in probes):  # they are the models'
+    if sheet.has_colours and not any(label for _, label in probes):
         probes = {(row, row): data for (row, _), data in probes.items()}
     titles = {
         str(name): title
@@ -86,7 +100,7 @@ def draw_probes(
 
     table = _table(probes, signals)
     table = table[table.trial.isin(columns)]
-    latest = table.time_s[(table.cs > 0) | (table.us > 0)].max()
+    latest = table.time_s[(table.cs > 0) | (table.us != 0)].max()
     table = table[~(table.time_s > 1.4 * max(latest, table.time_s.max() / 2))]
     colour_of = sheet.colours(label for _, label in probes)
     stimuli = {label: data for (_, label), data in probes.items()}
@@ -116,8 +130,11 @@ def draw_probes(
     sheet.legend(colour_of)
 
     marks = "Bars are cues and ▼ is reward." if above else "Tints are cues, and dashes reward."
+    if above and (table.us < 0).any():
+        marks = "Bars are cues, ▼ is reward and ✖ is aversive."
     populations = {joined(*key): data.attrs["population"] for key, data in probes.items()}
     text = f"{marks} Lines are medians over networks, and bands quartiles. {grouped(populations)}"
+    text += " " + noted(data.attrs["note"] for data in probes.values())
     if not trials and len(every_trial) > len(columns):
         text += f" Only the first {len(columns)} of {len(every_trial)} trials are drawn."
     return sheet.finish(f"{note} {text}")
@@ -130,7 +147,7 @@ def _draw_lines(
     tall = ax.get_xaxis_transform()
     lines = table.groupby("condition", sort=False)
     for place, (label, line) in enumerate(lines, 1):
-        colour, rewards = colour_of[str(label)], line.time_s[line.us > 0]
+        colour, rewards = colour_of[str(label)], line.time_s[line.us != 0]
         ax.vlines(rewards, 0, 1, transform=tall, color=FAINT, lw=0.8, ls="--", zorder=0)
         if tinted:
             ax.fill_between(
@@ -140,9 +157,11 @@ def _draw_lines(
         band = line.lower_quartile, line.upper_quartile
         ax.fill_between(line.time_s, *band, color=colour, alpha=0.18, lw=0)
         # Earlier lines are wider, so that none is hidden where they coincide.
-        ax.plot(line.time_s, line["median"], color=colour, lw=3.5 - 2 * place / len(lines))
-    if table.empty:
-        ax.text(0.5, 0.7, "No values", ha="center", transform=ax.transAxes)
+        width = 3.5 - 2 * place / len(lines)
+        alone = draw_line(ax, line.time_s, line["median"], color=colour, lw=width)
+        ax.vlines(line.time_s[alone], band[0][alone], band[1][alone], color=(colour, 0.25), lw=7)
+    if not table["median"][(table.cs > 0) | (table.us != 0) | (table.time_s == 0)].notna().any():
+        ax.text(0.55, 0.7, "No value here", ha="center", transform=ax.transAxes)
 
 
 def _draw_stimuli(
@@ -158,8 +177,7 @@ def _draw_stimuli(
                 spans = [(float(data.time[a]), (b - a) * step) for a, b in edges.reshape(-1, 2)]
                 ax.broken_barh(spans, (level - 0.35, 0.7), color=colour_of[label], lw=0)
                 first_lit = data.cue.values[one.cs.any("time").values.argmax()]
-                rewards = one.time[(one.us > 0) & (cue == first_lit)]
-                ax.plot(rewards, [level] * len(rewards), "v", color=INK, mec="white", ms=8)
+                mark_outcomes(ax, one.time, one.us * (cue == first_lit), level)
             names.append(cue if data.sizes["cue"] > 1 else "")
     ax.set_yticks(-np.arange(len(names)), names, fontsize="small")
     ax.set_ylim(0.4 - len(names), 0.6)

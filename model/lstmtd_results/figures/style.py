@@ -12,12 +12,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
+from numpy.typing import ArrayLike
 
 from lstmtd_model.arrays import Array
 from lstmtd_model.validation import nearest
 from lstmtd_results.figures.options import Look
 
-INK, FAINT = "#222222", "#c9c9c9"
+INK, FAINT, AVERSIVE = "#222222", "#c9c9c9", "#b2182b"
+_MOST_SIZES = 24
 # Okabe and Ito's colours, which stay apart with any colour vision.
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#8c8c8c"]
 _FONT_SIZE, _LEAST_FONT_SIZE = 11, 6
@@ -75,6 +77,11 @@ class Sheet:
             if name not in known:
                 raise ValueError(f"This figure has no signal {name!r}; {nearest(name, known)}")
         return chosen or list(default[:1] if self.is_single else default)
+
+    @property
+    def has_colours(self) -> bool:
+        """Whether the user chose them. Where lines have no labels, they are then the models'."""
+        return bool(self._look.get("colours"))
 
     def colours(self, labels: Iterable[str]) -> dict[str, ColorType]:
         names, wanted = list(dict.fromkeys(labels)), self._look.get("colours")
@@ -150,8 +157,56 @@ class Sheet:
             self.figure.set_figheight(self.figure.get_figheight() + inches)
 
 
+def mark_outcomes(
+    ax: Axes, times: ArrayLike, sizes: ArrayLike, level: float, **options: Any
+) -> None:
+    """▼ for a reward and ✖ for an aversive outcome, each with its size unless that is 1."""
+    times, sizes = np.asarray(times, float), np.asarray(sizes, float)
+    for chosen, symbol, colour in (sizes > 0, "v", INK), (sizes < 0, "X", AVERSIVE):
+        if chosen.any():
+            label = "reward" if symbol == "v" else "aversive"
+            style: dict[str, Any] = {
+                "color": colour,
+                "mec": "white",
+                "ms": 8,
+                "label": label,
+            } | options
+            ax.plot(times[chosen], np.full(chosen.sum(), level), symbol, **style)
+    unusual = np.flatnonzero((sizes != 0) & (sizes != 1))
+    for place in unusual if len(unusual) <= _MOST_SIZES else ():
+        ax.annotate(
+            f"{sizes[place]:g}".replace("-", "−"), (times[place], level), (6, 0),
+            options.get("transform", "data"), "offset points", va="center", fontsize="x-small",
+        )  # fmt: skip
+
+
+def draw_line(ax: Axes, time: ArrayLike, values: ArrayLike, **style: Any) -> Array:
+    """A value with none beside it, as an event-driven model has, is a dot on a stem.
+
+    Returns which values those are.
+    """
+    time, values = np.asarray(time, float), np.asarray(values, float)
+    known = np.pad(np.isfinite(values), 1)
+    alone: Array = known[1:-1] & ~known[:-2] & ~known[2:]
+    ax.plot(time, values, **style)
+    if alone.any():
+        size = 2.2 * style.get("lw", 1.8)
+        ax.vlines(time[alone], 0, values[alone], color=style["color"], lw=0.7)
+        ax.plot(time[alone], values[alone], "o", color=style["color"], ms=size, mew=0)
+    return alone
+
+
 def joined(*names: str) -> str:
     return ", ".join(dict.fromkeys(filter(None, names)))
+
+
+def noted(notes: Iterable[str]) -> str:
+    """The models' notes, each once. Those that differ only in their settings share their end."""
+    remarks = defaultdict(list)
+    for note in dict.fromkeys(filter(None, notes)):
+        start, bracket, end = note.partition(") ")
+        remarks[end].append(start + bracket.strip())
+    return " ".join(f"{' and '.join(starts)} {end}".strip() for end, starts in remarks.items())
 
 
 def grouped(statements: Mapping[str, str]) -> str:

@@ -26,6 +26,7 @@ from lstmtd_service.api import (
     results,
     stored,
     transfers,
+    trials,
     webhooks,
 )
 from lstmtd_service.api.access import authenticate
@@ -70,6 +71,7 @@ def create_app(service: State) -> FastAPI:
         experiments,
         probes,
         results,
+        trials,
         recordings,
         stored,
         transfers,

@@ -30,7 +30,7 @@ from lstmtd_service.store.rows import LinkRow
 router = APIRouter(tags=["Links"])
 _RESULT = re.compile(
     r"/v1/(?:(probes|predictions|networks)/([\w-]+)"
-    r"|experiments/(\w+)(?:/(?:curves|traces|ranking|capacities|methods|bundle))?)(?:\?[!-~]*)?",
+    r"|experiments/(\w+)(?:/(?:curves|trials|acquisition|traces|ranking|capacities|methods|bundle))?)(?:\?[!-~]*)?",
     re.ASCII,
 )
 

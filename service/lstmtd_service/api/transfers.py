@@ -71,7 +71,9 @@ def upload_weights(
     requester, spec = Requester.of(caller.owner, idempotency_key, body), body.spec
     if spec.sweep or spec.search or spec.start_from:
         raise InputError("spec", "takes no sweep, search or start_from here; remove it")
-    spec.networks, spec.training.blocks = len(body.weights), spec.training.blocks or 0
+    spec.networks = len(body.weights)
+    if not spec.training.trials:
+        spec.training.blocks = spec.training.blocks or 0
     plan = admit(spec, service.settings, service.database)
     rows = []
     for index, named in enumerate(body.weights):

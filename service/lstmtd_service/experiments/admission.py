@@ -147,13 +147,14 @@ def plan_of(
     spec: Spec, points: Mapping[int, Point], sized: list[Condition], settings: Settings
 ) -> Plan:
     """`sized` has the conditions to cost, which for a search are all that it may come to."""
-    networks, shapes = len(sized) * spec.networks, {condition.shape for condition in sized}
+    networks, shapes = len(sized) * spec.networks, {c.shape for c in sized if not c.shape.loops}
     pooled = networks > LARGE or bool(spec.search)
     steps = sum(condition.steps_per_network for condition in sized) * spec.networks
     values = sum(costs.stored_values(condition, pooled) for condition in sized)
     settings.check("max_networks", networks, "networks", "networks", "train fewer")
     settings.check("max_shapes", len(shapes), "sweep", "shapes of network", "sweep fewer sizes")
-    settings.check("max_network_steps", steps, "training.blocks", "network-steps", "train less")
+    length = "training.trials" if sized[0].block_trials else "training.blocks"
+    settings.check("max_network_steps", steps, length, "network-steps", "train less")
     cure = "record less, or train fewer networks"
     settings.check("max_stored_values", values, "record", "stored values", cure)
     compile_s = sum(map(costs.compile_seconds, shapes))

@@ -19,8 +19,9 @@ from lstmtd_model.specs.experiment import Spec
 from lstmtd_model.studies.capacity import SearchPlan
 from lstmtd_model.studies.condition import Condition
 from lstmtd_model.studies.sweep import Point, expand
-from lstmtd_model.training import checkpoint, curves
+from lstmtd_model.training import checkpoint, curves, trial_records
 from lstmtd_model.training.cohort import Advance, Cohort, Part, RecordedPart
+from lstmtd_model.training.trial_records import TrialRecords
 from lstmtd_model.validation import parse
 from lstmtd_results.bundles import FORMAT_VERSION, MANIFEST, Bundle, Manifest, StoredCondition
 from lstmtd_results.datasets import probe_dataset
@@ -240,6 +241,7 @@ class _Import:
                 done.append(stored)
                 outcomes.append(summarise(cohort, _advance(self.bundle, stored, cohort)))
                 size += len(outcomes[-1].checkpoint) + len(outcomes[-1].curves or b"")
+                size += sum(map(len, (outcomes[-1].trials or {}).values()))
                 if size > BATCH_BYTES:
                     break
             with self._turn() as (connection, row):
@@ -281,7 +283,26 @@ def _advance(bundle: Bundle, stored: StoredCohort, cohort: Cohort) -> Advance:
             table = _array(bundle, f"{stem}.curves.npy", table.dtype, table.shape)
     else:
         table = _array(bundle, f"{stem}.curves.npy", "f4", (blocks.max(), count, width))
-    return Advance(records, table, 0)
+    return Advance(records, table, 0, trials=_trials(bundle, stem, cohort))
+
+
+def _trials(bundle: Bundle, stem: str, cohort: Cohort) -> TrialRecords | None:
+    if f"{stem}.responses.npy" not in bundle.names:
+        return None
+    design, most, parts = cohort.condition.design, trial_records.wanted(cohort.condition), []
+    for name, like in trial_records.layout(design).none()._asdict().items():
+        parts.append(part := blobs.unpack(bundle.archive.read(f"{stem}.{name}.npy")))
+        allowed = {
+            "network": cohort.indices,
+            "trial": range(1, most + 1),
+            "outcome": range(len(design.outcomes)),
+        }
+        if not (part.dtype == like.dtype and part.ndim == 1 and len(part)) or any(
+            part[key].min() < span.start or part[key].max() >= span.stop
+            for key, span in allowed.items()
+        ):
+            raise ValueError(f"{stem}.{name}.npy does not fit the spec")
+    return TrialRecords(*parts)
 
 
 def _traces(bundle: Bundle, cohort: Cohort, matches: list[re.Match[str]]) -> Iterator[RecordedPart]:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from lstmtd_model.validation import InputError, OverLimit
 from lstmtd_results import datasets, naming
 from lstmtd_results.datasets import Sweeps
+from lstmtd_results.figures.acquisition import draw_acquisition
 from lstmtd_results.figures.curves import CurveSet, draw_curves
 from lstmtd_results.figures.options import MOST_OVERLAID
 from lstmtd_results.figures.predictions import draw_prediction
@@ -19,6 +20,7 @@ from lstmtd_results.figures.traces import draw_traces
 from lstmtd_results.recording_schemas import Prediction
 from lstmtd_results.schemas import ACTIVE, Curves, ProbeData, Provenance
 from lstmtd_service.errors import Unfinished
+from lstmtd_service.experiments.by_trial import StoredTrials
 from lstmtd_service.store import conditions, experiments, traces
 from lstmtd_service.store.curves import StoredCurves
 from lstmtd_service.store.database import Database
@@ -103,9 +105,10 @@ def of_curves(
         labels = naming.distinct_labels([(row.number, row.swept) for row in rows])
         for row, label in zip(rows, labels, strict=True):
             with database.read() as connection:
-                model = conditions.find(connection, experiment_id, row.number).condition.shape.model
+                own = conditions.find(connection, experiment_id, row.number).condition
+            drawn = CurveSet(read(row.number), own.shape.model, label, caveat=caveat)
             sets.append(
-                CurveSet(read(row.number), model, label, caveat=caveat, diverged=row.diverged)
+                drawn._replace(diverged=row.diverged, note=drawn.model.note(own.spec.model))
             )
         return draw_curves(sets)
 
@@ -119,6 +122,28 @@ def of_curves(
         draw,
         Sweeps([*labels, "trial_type"], time="block", step_s=1.0),  # in NWB, a block a second
         pieces if first_engine else None,  # whose columns may differ by condition
+    )
+
+
+def of_trials(database: Database, stored: StoredTrials) -> Export:
+    def draw() -> Figure:
+        if len(stored.conditions) > MOST_OVERLAID:
+            raise OverLimit("condition", f"a figure holds {MOST_OVERLAID} conditions; name one")
+        with database.read() as connection:
+            rows = [conditions.find(connection, stored.experiment.id, n) for n in stored.conditions]
+        labels = naming.distinct_labels([(row.number, row.swept) for row in rows])
+        return draw_acquisition(
+            [*zip(labels, map(stored.acquisition, stored.conditions), strict=True)]
+        )
+
+    return Export(
+        f"trials-{stored.experiment.id}",
+        stored.provenance,
+        lambda: map(datasets.trials_dataset, stored.tables()),
+        draw,
+        # In NWB, a trial a second.
+        Sweeps(["network", "condition", "trial", "trial_type", "outcome"], "trial", step_s=1.0),
+        lambda: (datasets.trials_dataset(next(stored.tables((n, 0)))) for n in stored.conditions),
     )
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from lstmtd_model.kernel.play import Engine
+from lstmtd_model.kernel.packs import Engine
 from lstmtd_model.kinds.resolving import OtherEquations
 from lstmtd_model.studies.condition import Condition
 from lstmtd_model.versions import ENGINE_VERSION

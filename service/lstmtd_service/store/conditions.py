@@ -112,4 +112,9 @@ def choose(connection: Connection, experiment: ExperimentRow, number: int | None
 
 def describe(row: ConditionRow) -> ConditionDetail:
     condition = row.condition
-    return ConditionDetail(**vars(row.summary()), spec=condition.spec, model=condition.shape.model)
+    return ConditionDetail(
+        **vars(row.summary()),
+        spec=condition.spec,
+        model=condition.shape.model,
+        blocks=condition.blocks,
+    )

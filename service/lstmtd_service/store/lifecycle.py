@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from lstmtd_model.arrays import Array
 from lstmtd_model.specs.experiment import Parent, Spec, Swept
 from lstmtd_model.studies.capacity import SearchPlan
+from lstmtd_model.studies.phases import carried
 from lstmtd_model.studies.sweep import Point
 from lstmtd_model.training import checkpoint
 from lstmtd_model.validation import InputError
@@ -170,6 +171,7 @@ def restart(connection: Connection, row: ExperimentRow) -> None:
     emptied = (
         tables.curve_chunks,
         tables.traces,
+        tables.trial_chunks,
         *([cohorts, tables.conditions] if spec.search else []),
     )
     for table in emptied:
@@ -222,12 +224,13 @@ def _hand_down(connection: Connection, child_id: str, spec: Spec) -> None:
         cohorts.c.condition == number,
         cohorts.c.first_network < spec.networks,
     )
-    rows = []
-    for first, blob in connection.execute(query).all():
-        weights = checkpoint.kept_weights(blobs.unpack(blob), parent)[: spec.networks - first]
-        rows.append({"first": first, "origin": blobs.pack(weights)})
-    place = cohorts.c.experiment_id == child_id, cohorts.c.first_network == sa.bindparam("first")
-    connection.execute(cohorts.update().where(*place), rows)
+    kept = {
+        first: checkpoint.kept_weights(blobs.unpack(blob), parent)[: spec.networks - first]
+        for first, blob in connection.execute(query).all()
+    }
+    for child in conditions.starting_at(connection, child_id):
+        origins = {(child.number, k): carried(w, parent, child.condition) for k, w in kept.items()}
+        set_origins(connection, child_id, origins)
     change(connection, child_id, waits_for=None)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 
 from lstmtd_service import blobs
-from lstmtd_service.store import traces
+from lstmtd_service.store import traces, trials
 from lstmtd_service.store.curves import StoredCurves
 from lstmtd_service.store.database import Connection
 from lstmtd_service.store.rows import ConditionRow, ExperimentRow
@@ -30,6 +30,10 @@ def members(
             yield f"{first}.curves", blobs.pack(table)
         elif not first:
             yield "0.curves", curves.pooled() or b""
+    for cohort in trials.recorded_cohorts(connection, experiment.id, condition.number):
+        for part in "responses", "courses":
+            records = trials.load(connection, experiment.id, cohort, part)
+            yield f"{cohort[1]}.{part}", blobs.pack(records)
     recorded = traces.stored(
         connection, experiment.id, traces.Place(), None, condition=condition.number
     )

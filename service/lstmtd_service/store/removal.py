@@ -17,6 +17,12 @@ from lstmtd_service.store.tables import experiments, links
 IMPORTING = "importing"  # a status that no user sees
 _SILENT_IMPORT_S = 600
 _ROWS_A_TURN = 2000
+_LARGE = (
+    tables.traces.c.data,
+    tables.trial_chunks.c.responses,
+    tables.curve_chunks.c.data,
+    tables.cohorts.c.checkpoint,
+)
 
 # The id of what the current request's link opens, which it sees even if that is hidden.
 linked_id: ContextVar[str | None] = ContextVar("linked_id", default=None)
@@ -58,7 +64,7 @@ def remove_hidden(database: Database) -> None:
 def _remove_arrays(connection: Connection, experiment_id: str) -> bool:
     """Delete a turn's worth of an experiment's large rows, and return whether that was all."""
     room = BATCH_BYTES
-    for blob in tables.traces.c.data, tables.curve_chunks.c.data, tables.cohorts.c.checkpoint:
+    for blob in _LARGE:
         key, own = blob.table.primary_key.columns, blob.table.c.experiment_id == experiment_id
         sizes = sa.select(sa.func.length(blob), *key).where(own).order_by(*key).limit(_ROWS_A_TURN)
         last = None

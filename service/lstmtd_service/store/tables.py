@@ -126,6 +126,17 @@ curve_chunks = sa.Table(
     _required("data", sa.LargeBinary),
 )
 
+trial_chunks = sa.Table(
+    "trial_chunks",
+    metadata,
+    _experiment(),
+    _key("condition"),
+    _key("first_network"),
+    _key("blocks_before"),
+    _required("responses", sa.LargeBinary),
+    _required("courses", sa.LargeBinary),
+)
+
 traces = sa.Table(
     "traces",
     metadata,

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from lstmtd_model.statistics import median_of_counts
 from lstmtd_model.studies.condition import Condition
+from lstmtd_model.training import costs
 from lstmtd_model.versions import ENGINE_VERSION
 from lstmtd_results.schemas import ACTIVE
 from lstmtd_service import blobs
@@ -16,7 +17,14 @@ from lstmtd_service.store import lifecycle
 from lstmtd_service.store.database import Connection
 from lstmtd_service.store.experiments import lock
 from lstmtd_service.store.rows import ExperimentRow, RunnableRow, typed
-from lstmtd_service.store.tables import cohorts, conditions, curve_chunks, experiments, traces
+from lstmtd_service.store.tables import (
+    cohorts,
+    conditions,
+    curve_chunks,
+    experiments,
+    traces,
+    trial_chunks,
+)
 from lstmtd_service.units import Outcome, StoredCohort, TraceRow
 
 _LIVE = cohorts.c.live > sa.literal_column("0")  # a literal, so that the partial index applies
@@ -27,7 +35,7 @@ class UnitSize(NamedTuple):
     least_networks: int
     most_networks: int
     most_cohorts: int
-    most_work: float  # networks × weights × steps, for one block
+    most_work: float  # of all its networks, as `costs.block_work` counts it
 
 
 CPU_UNIT = UnitSize(1, 512, 256, 3e8)
@@ -72,7 +80,7 @@ def next_cohorts(
     specs = specs.where(conditions.c.experiment_id == experiment_id)
     first = connection.execute(specs.where(conditions.c.number == free[0].condition)).one()
     condition = Condition.stored(first.spec, first.shape)
-    affordable = size.most_work / (condition.shape.weight_count * condition.block_steps)
+    affordable = size.most_work / costs.block_work(condition)
     wanted = min(
         size.most_networks, affordable, math.ceil(sum(row.live for row in pending) / slots)
     )
@@ -190,19 +198,23 @@ def _store_cohorts(
             cohorts.c.first_network == sa.bindparam("first"),
         )
     )
-    checkpoints, chunks, recorded = [], [], []
+    checkpoints, chunks, trials, recorded = [], [], [], []
     for cohort, outcome in fresh:
         checkpoints.append(
             {"number": cohort.condition, "first": cohort.first_network}
             | {"checkpoint": outcome.checkpoint, "blocks": outcome.blocks, "live": outcome.live}
         )
+        place: dict[str, object] = {"condition": cohort.condition, "blocks_before": cohort.blocks}
+        place["first_network"] = cohort.first_network
         if outcome.curves:
-            place = {"condition": cohort.condition, "first_network": cohort.first_network}
-            chunks.append(place | {"blocks_before": cohort.blocks, "data": outcome.curves})
+            chunks.append(place | {"data": outcome.curves})
+        if outcome.trials:
+            trials.append(place | outcome.trials)
         recorded += [(cohort.condition, trace) for trace in outcome.traces]
     connection.execute(update, checkpoints)
-    if chunks:
-        connection.execute(curve_chunks.insert().values(experiment_id=experiment_id), chunks)
+    for table, rows in (curve_chunks, chunks), (trial_chunks, trials):
+        if rows:
+            connection.execute(table.insert().values(experiment_id=experiment_id), rows)
     add_traces(connection, experiment_id, recorded)
 
 

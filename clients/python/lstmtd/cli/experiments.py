@@ -155,6 +155,29 @@ def probe(
 
 
 @app.command()
+def trials(
+    experiment: ExperimentId,
+    condition: Annotated[int | None, typer.Option(min=0, help="Default: all.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Default: results/trials-ID.")] = None,
+    force: Force = False,
+) -> None:
+    """Write an experiment's training trial by trial, as a table and a heat map."""
+    from lstmtd.results import write_csv, write_figure
+
+    with open_lab() as lab:
+        run = lab.experiment(experiment)
+        figure, table = run.plot_trials(condition), run.trials(condition)
+    folder = out or Path("results") / f"trials-{experiment}"
+    source = f"{experiment} --condition {'all' if condition is None else condition}"
+    with Outputs(folder, "trials", source, force=force).writing() as scratch:
+        write_csv(table, scratch / "trials.csv")
+        write_figure(figure, scratch / "trials")
+    print(f"Wrote {folder / 'trials.png'} and trials.csv, with {len(table):,} rows")
+    if not table["complete"].all():
+        print(f"These are only the first {table['trial'].max():,} trials; see record.each_trial.")
+
+
+@app.command()
 def cancel(experiment: ExperimentId) -> None:
     """Stop training, and keep what is done."""
     with open_lab() as lab:

@@ -153,8 +153,9 @@ def predict(
     if not found:
         raise InputError(
             "",
-            "no network learned, so there is no prediction. Try --design, another --step-s, or "
-            "--model csc; --all predicts with the networks as they are",
+            "no network learned, so there is no prediction. Try --model value_lstm, which copes "
+            "with uncertain and distant rewards; or --design, or another --step-s. --all predicts "
+            "with the networks as they are",
         )
     written = ", ".join(str(folder / path.relative_to(scratch)) for path in figures)
     print(f"Wrote {written}, with prediction.csv and trials.csv")
@@ -226,6 +227,8 @@ def _write(
         )
         step_s = item.condition.spec.step_s
         print(f"{item.name}: predicted by {prediction.data.population}, in steps of {step_s:g} s.")
+        if note := item.model.note(item.condition.spec.model):
+            print(note)
         place = folder / name
         place.mkdir(exist_ok=True)
         write_csv(prediction.to_dataframe(), place / "prediction.csv")
@@ -234,7 +237,7 @@ def _write(
             write_csv(prediction.regressor(), place / "regressor.csv")
         figures.append(write_figure(prediction.plot(), place / "prediction"))
         if prediction.fit:
-            about = population_columns(prediction.data.provenance)
+            about = population_columns(prediction.data)
             learned = {"networks_learned": item.condition.learned}
             fits.append({"model": item.name, **dict(prediction.fit), **about, **learned})
     if fits:
