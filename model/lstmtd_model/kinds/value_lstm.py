@@ -68,24 +68,34 @@ class ValueLSTM(Kind):
     } | {name: s._replace(drawn=False) for name, s in lstm.LSTM.signals.items() if s.axis}
 
     class Parameters(kind.Parameters):
-        memory_blocks: Annotated[int, Field(ge=1, le=16)] = 4
+        memory_blocks: Annotated[int, Field(ge=1, le=16)] = 6
         """M, the number of memory blocks, which have one cell each."""
-        alpha_lstm: Rate = 0.001
+        alpha_lstm: Rate = 0.0008
         """The LSTM's learning rate."""
-        alpha_td: Rate = 0.3
-        """The critic's learning rate."""
-        lambda_td: Fraction = 0.95
-        """The decay of all the eligibility traces, per step."""
-        gamma: Fraction = 0.97
-        """The discount per step."""
-        halving_trials: Annotated[float, Field(ge=1, le=1e12)] = 2000.0
-        """After how many trials the learning rates have fallen to half."""
+        stimulus_gain: Rate = 25.0
+        """How many times faster the weights of cues and rewards learn, whose inputs are rare."""
+        prediction_weight: Rate = 0.5
+        """How much the error of prediction teaches the LSTM, against dopamine."""
         averaging: Fraction = 1e-4
         """ρ, the rate at which each weight's mean square follows its pushes."""
-        prediction_weight: Rate = 1.0
-        """How much the error of prediction teaches the LSTM, against dopamine."""
-        longest_memory: Annotated[int, Field(ge=2, le=100_000)] = 60
-        """The slowest memory block's first time constant, in steps. The fastest has 2."""
+        alpha_td: Rate = 0.2
+        """The critic's learning rate."""
+        constant_feature: Rate = 0.25
+        """The size of the critic's feature that never changes."""
+        lambda_td: Fraction = 0.95
+        """The decay of all the eligibility traces, per step."""
+        gamma: Fraction = 0.98
+        """The discount per step."""
+        halving_trials: Annotated[float, Field(ge=1, le=1e12)] = 4000.0
+        """After how many trials k, which scales the critic's rate, has fallen to half."""
+        settling: Annotated[int, Field(ge=0, le=4)] = 2
+        """The power of k that scales the LSTM's rate."""
+        shortest_memory: Annotated[int, Field(ge=2, le=100_000)] = 10
+        """The first time constant of the fastest memory block, in steps."""
+        longest_memory: Annotated[int, Field(ge=2, le=100_000)] = 200
+        """And that of the slowest."""
+        closed_gates: bool = True
+        """Whether slower blocks start with input gates further closed, so as not to fill up."""
 
     def step(
         self, θ: Weights, was: Activity, rates: Any, cs: Tensor, us: Tensor, *, learn: bool
@@ -94,8 +104,8 @@ class ValueLSTM(Kind):
         x = join(1, cs, us, was.cortex.h)
         now = lstm.forward(lstm.Weights(*θ[:10]), was.cortex, x)
 
-        # 2. The critic reads this step.     φ = [1, cs, y, h]     V = w·φ     e = γλ·e′ + φ′
-        φ, γλ = join(1, cs, now.y, now.h), rates.gamma * rates.lambda_td
+        # 2. The critic reads this step.     φ = [c, cs, y, h]     V = w·φ     e = γλ·e′ + φ′
+        φ, γλ = join(rates.constant_feature, cs, now.y, now.h), rates.gamma * rates.lambda_td
         e = γλ * was.critic.e + was.critic.φ
         critic = evaluate(θ.critic @ φ, was.critic, φ, flush(e), rates.gamma, us)
         if not learn:
@@ -105,11 +115,14 @@ class ValueLSTM(Kind):
         k = rates.halving_trials / (rates.halving_trials + θ.trials)
         w = θ.critic + k * rates.alpha_td * critic.δ / (1 + abs(critic.e).sum()) * critic.e
 
-        # 3. q = (o − y′)·∂z′/∂θ + δ·E′, where o is 1 if there is an outcome
-        #    m += ρ·(q² + ε − m)     θ += k·α·q / √m
+        # 3. q = κ·(o − y′)·∂z′/∂θ + δ·E′, where o is 1 if there is an outcome
+        #    m += ρ·(q² + ε − m)     θ += kⁿ·α·q / √m, times a gain for cs and us
         q = rates.prediction_weight * ((us != 0) - was.cortex.y) * was.of_logit + critic.δ * was.E
         m = θ.mean_square + rates.averaging * (q * q + 1e-8 - θ.mean_square)
-        cortical = _unflatten(join(*θ[:9]) + k * rates.alpha_lstm * q / m**0.5, θ[:9])
+        α = k ** self.size["settling"] * rates.alpha_lstm
+        by_input: Any = join(α, *[α * rates.stimulus_gain] * (len(cs) + 1), *[α] * len(now.h))
+        α = join(np.tile(by_input, 4 * len(now.h)), *[α] * (4 * len(now.h) + 1))
+        cortical = _unflatten(join(*θ[:9]) + α * q / m**0.5, θ[:9])
 
         # 4. The truncated gradients of z and of V.     E = γλ·E′ + ∂V/∂θ
         gradient = lstm.differentiate(
@@ -132,10 +145,12 @@ class ValueLSTM(Kind):
         # Memory blocks start out forgetting at different speeds, and y starts near 0.
         blocks, _, inputs = θ.forget_gate.shape
         biases = np.zeros((blocks, 1, inputs))
-        for j, τ in enumerate(np.geomspace(2, self.size["longest_memory"], blocks)):
+        ends = self.size["shortest_memory"], self.size["longest_memory"]
+        for j, τ in enumerate(np.geomspace(*ends, blocks)):
             biases[j, 0, 0] = round(math.log(τ - 1), 6)
         return θ._replace(
             forget_gate=θ.forget_gate + biases,
+            input_gate=θ.input_gate - biases * self.size["closed_gates"],
             readout_bias=θ.readout_bias - 4,
             critic=θ.critic.filled(0),
             mean_square=θ.mean_square.filled(1e-4),
