@@ -27,5 +27,7 @@ def entry(kind: type[Kind]) -> ModelEntry:
         },
         has_criterion="prediction" in kind.signals,
         takes_lesions=kind.has("lesion"),
+        lacks=list(kind.lacks),
+        training_trials=kind.training_trials,
         version=version(kind),
     )

@@ -6,7 +6,7 @@ from typing import Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from lstmtd_model.specs.experiment import Spec, Swept
-from lstmtd_model.specs.model import ModelInfo
+from lstmtd_model.specs.model import Ability, ModelInfo
 from lstmtd_model.specs.probe import Networks, ProbeSpec
 from lstmtd_model.validation import Input, InputError, OverLimit
 
@@ -166,6 +166,10 @@ class ModelEntry(ModelInfo):
     has_criterion: bool
     """Whether its networks can meet the criterion and be `learned`."""
     takes_lesions: bool
+    lacks: list[Ability]
+    """What it has no value for, with its defaults."""
+    training_trials: int | None
+    """Its default length of training, where that is not in blocks."""
     version: str
     """It changes when the equations do."""
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from lstmtd import analyses, paper
-from lstmtd.paper import findings
+from lstmtd import analyses, checks, paper
 from lstmtd.paper.report import write_report
 from rigs import ROOT
 
@@ -76,17 +75,15 @@ def test_the_dopamine_matrix_is_of_medians():
     [([90, 90], "reproduced"), ([90, 55], "partly"), ([10, 55], "not reproduced")],
 )
 def test_a_verdict_follows_from_the_intervals(successes, verdict):
-    checks = [
-        paper.Check("", "", findings.proportion(k, 100), findings.above(0.5)) for k in successes
-    ]
-    checks.append(paper.Check("", "", findings.median([])))
+    checks = [paper.Check("", "", checks.proportion(k, 100), checks.above(0.5)) for k in successes]
+    checks.append(paper.Check("", "", checks.median([])))
     assert paper.Finding(0, "", "", "", checks, None).verdict == verdict
 
 
 def test_differences_have_their_intervals():
-    newcombe = findings.share_difference(findings.proportion(56, 70), findings.proportion(48, 80))
+    newcombe = checks.share_difference(checks.proportion(56, 70), checks.proportion(48, 80))
     assert newcombe == pytest.approx((0.2, 0.0524, 0.3339, 150), abs=1e-4)
-    shift = findings.median([*range(100, 201), np.nan], minus=range(101))
+    shift = checks.median([*range(100, 201), np.nan], minus=range(101))
     assert (shift.value, shift.n) == (100, 202)
     assert 80 < shift.low < 92 < 108 < shift.high < 120
 

@@ -137,6 +137,12 @@ class Run:
         items = self._list(NetworkTrials, "trials", condition=condition, network=network)
         return _joined(trials_dataset(item) for item in items)
 
+    def acquisition(
+        self, condition: int | None = None, network: int | None = None
+    ) -> Iterator[Acquisition]:
+        """The numbers that `plot_trials` draws, an item for each condition."""
+        return self._list(Acquisition, "acquisition", condition=condition, network=network)
+
     def traces(self, condition: int | None = None, network: int | None = None) -> "pd.DataFrame":
         """The recorded training signals, a row for each step."""
         from lstmtd_results.datasets import trace_dataset
@@ -207,8 +213,7 @@ class Run:
         """Acquisition, as a heat map of dopamine by trial and time. `signals` picks its panels."""
         from lstmtd_results.figures.acquisition import draw_acquisition
 
-        found = self._list(Acquisition, "acquisition", condition=condition, network=network)
-        items = list(islice(found, MOST_OVERLAID + 1))
+        items = list(islice(self.acquisition(condition, network), MOST_OVERLAID + 1))
         if len(items) > MOST_OVERLAID:
             raise ValueError(f"A figure holds {MOST_OVERLAID} conditions; name one.")
         values = {item.index: item.values for item in self.refresh().info.conditions}

@@ -17,7 +17,7 @@ from lstmtd_model.kernel.arithmetic import Arithmetic, Numbers
 from lstmtd_model.kernel.blame import blamed_on
 from lstmtd_model.kernel.functions import as_rows
 from lstmtd_model.kernel.tensor import Tensor, Unsupported, lift
-from lstmtd_model.specs.model import NAME, ModelInfo, SignalInfo
+from lstmtd_model.specs.model import NAME, Ability, ModelInfo, SignalInfo
 from lstmtd_model.tasks.paradigms import ResolvedTask
 from lstmtd_model.validation import Input, nearest, parse
 
@@ -82,6 +82,7 @@ class Kind:
     # What every result should say of it: a sentence's predicate, and the parameters to show.
     remark: ClassVar[str] = ""
     key_parameters: ClassVar[tuple[str, ...]] = ()
+    lacks: ClassVar[tuple[Ability, ...]] = ()  # findings that need these do not apply to it
     # For a kind with `play`. An edition spares running it to tell whether it has been edited.
     skips_silence: ClassVar[bool] = False
     edition: ClassVar[int | None] = None
@@ -341,6 +342,8 @@ def describe(kind: type[Kind]) -> ModelInfo:
         raise Unsupported('only a kind with `step` is tested on a "prediction"; rename that signal')
     if not re.match(NAME, kind.name):
         raise Unsupported("`name` must be one word of letters, digits and _; `title` may be any")
+    if not set(kind.lacks) <= set(get_args(Ability)):
+        raise Unsupported(f"`lacks` must be a tuple with some of {get_args(Ability)}")
     if isinstance(kind.references, str):
         raise Unsupported('`references` must be a tuple, as in ("A paper",) with its comma')
 

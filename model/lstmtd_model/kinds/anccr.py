@@ -88,6 +88,7 @@ class ANCCR(Kind):
     )
     remark = "has a value only at events, and goes on learning during a probe or a recording"
     key_parameters = "k", "memory_s", "threshold"
+    lacks = "omitted rewards", "times between events"
     training_trials, skips_silence, edition = 2000, True, 1
     signals: ClassVar = {"dopamine": Signal("dopamine", "Dopamine")}
 

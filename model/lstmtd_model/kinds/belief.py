@@ -43,6 +43,7 @@ class Belief(Kind):
         "has no value for a cue, or a compound, that its design lacks. An event at an impossible "
         "time resets its belief to waiting for a trial"
     )
+    lacks = ("cues apart from their compounds",)
     training_trials, edition = 5000, 1
     signals: ClassVar = {"dopamine": Signal("δ"), "value": Signal("V")}
 

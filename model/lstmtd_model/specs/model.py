@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from lstmtd_model.validation import Text
 
+# What some models cannot express.
+Ability = Literal["omitted rewards", "times between events", "cues apart from their compounds"]
 Precision = Literal["float32", "float64"]
 NAME = r"^[^\W\d_]\w{0,59}$"
 Name = Annotated[str, Field(pattern=NAME)]

@@ -100,7 +100,7 @@ def _tasks(spec: Spec) -> Iterator[tuple[Swept, ResolvedTask]]:
 def _with_step_and_cues(given: Spec, parent: ResolvedTask) -> Spec:
     spec = given.model_copy(deep=True)
     spec.step_s = spec.step_s or parent.step_s
-    if spec.task.trial_types and not spec.task.cues:
+    if (spec.task.trial_types or "task.trial_types" in spec.sweep) and not spec.task.cues:
         spec.task.cues = list(parent.design.cues)
     return spec
 

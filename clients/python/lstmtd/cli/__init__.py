@@ -6,7 +6,16 @@ from typing import Annotated
 
 import typer
 
-from lstmtd.cli import administration, experiments, models, recordings, science, stored, transfers
+from lstmtd.cli import (
+    administration,
+    experiments,
+    models,
+    recordings,
+    science,
+    scorecard,
+    stored,
+    transfers,
+)
 from lstmtd.errors import Error, needing_the_full_install
 from lstmtd_model.validation import InputError
 from lstmtd_model.versions import ENGINE_VERSION, RELEASE
@@ -17,7 +26,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in science, models, recordings, experiments, stored, transfers, administration:
+for module in (
+    science,
+    scorecard,
+    models,
+    recordings,
+    experiments,
+    stored,
+    transfers,
+    administration,
+):
     app.add_typer(module.app)
 
 

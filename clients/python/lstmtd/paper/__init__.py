@@ -6,7 +6,8 @@ with lstmtd.local() as lab:
 
 from collections.abc import Callable
 
-from lstmtd.paper.findings import Check, Finding
+from lstmtd.checks import Check
+from lstmtd.paper.findings import Finding
 from lstmtd.paper.searches import capacity, grid_search
 from lstmtd.paper.study import Study
 from lstmtd.paper.timing import (

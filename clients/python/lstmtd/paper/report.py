@@ -1,16 +1,12 @@
 """The findings as one self-contained page, and as JSON."""
 
-import base64
-import io
 import json
 import time
 from pathlib import Path
 
-import jinja2
-import matplotlib.pyplot as plt
-
 from lstmtd.paper.findings import Finding
 from lstmtd.paper.study import Study
+from lstmtd.reports import embedded, render
 from lstmtd_model.versions import RELEASE
 
 
@@ -25,17 +21,9 @@ def write_report(findings: list[Finding], study: Study, folder: Path) -> Path:
         "experiments": {run.id: run.spec.model_dump(exclude_none=True) for run in study.runs},
     }
     (folder / "results.json").write_text(json.dumps(results, indent=1), encoding="utf-8")
-    loader = jinja2.PackageLoader("lstmtd.paper", ".")
-    template = jinja2.Environment(loader=loader, autoescape=True).get_template("report.html.j2")
-    page = template.render(
-        results, images=list(map(_png, findings)), scores=[f.score for f in findings]
-    )
-    (folder / "report.html").write_text(page, encoding="utf-8")
+    shown = {
+        "images": [embedded(f.figure) for f in findings],
+        "scores": [f.score for f in findings],
+    }
+    (folder / "report.html").write_text(render("paper", results | shown), encoding="utf-8")
     return folder / "report.html"
-
-
-def _png(finding: Finding) -> str:
-    buffer = io.BytesIO()
-    finding.figure.savefig(buffer, format="png", dpi=120)
-    plt.close(finding.figure)
-    return base64.b64encode(buffer.getvalue()).decode()

@@ -5,11 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from lstmtd.paper import figures
-from lstmtd.paper.findings import (
+from lstmtd.checks import (
     Check,
     Estimate,
-    Finding,
     above,
     at_most,
     median,
@@ -17,6 +15,8 @@ from lstmtd.paper.findings import (
     proportion,
     share_difference,
 )
+from lstmtd.paper import figures
+from lstmtd.paper.findings import Finding
 from lstmtd.paper.study import PARADIGMS, Study
 from lstmtd.run import Run
 

@@ -5,10 +5,8 @@ from typing import Any
 import pandas as pd
 
 from lstmtd import analyses
-from lstmtd.paper import figures
-from lstmtd.paper.findings import (
+from lstmtd.checks import (
     Check,
-    Finding,
     above,
     below,
     median,
@@ -17,6 +15,8 @@ from lstmtd.paper.findings import (
     share_difference,
     within,
 )
+from lstmtd.paper import figures
+from lstmtd.paper.findings import Finding
 from lstmtd.paper.study import PARADIGMS, Study
 
 

@@ -1,0 +1,1 @@
+"""The built-in findings, one to a file. Copy any of them to start your own."""
