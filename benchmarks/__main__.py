@@ -1,13 +1,14 @@
 import argparse
 import platform
 
-from benchmarks import card, interfaces, kernel, operating, throughput
+from benchmarks import card, interfaces, kernel, loops, operating, throughput
 
 ALL = [
     kernel.kernel,
     kernel.operations,
     kernel.designs,
     kernel.models,
+    loops.loops,
     card.gpu,
     throughput.training,
     throughput.sweeps,

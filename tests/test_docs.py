@@ -14,7 +14,7 @@ from rigs import ROOT, code_blocks
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("name", ["quickstart", "client", "recordings", "own-model"])
+@pytest.mark.parametrize("name", ["quickstart", "client", "recordings", "own-model", "results"])
 def test_the_examples_run(rig, name):
     page = ROOT / f"docs/{name}.md"
     shutil.copytree(ROOT / "examples", rig.folder / "examples")
@@ -32,6 +32,11 @@ def test_the_examples_run(rig, name):
         subprocess.run(["bash", "-ec", "\n".join(code_blocks(page, "sh"))], check=True, **options)
         assert (rig.folder / "results/events/trials.csv").read_text().count("\n") == 41
         assert (rig.folder / "results/compared/fits.csv").read_text().count("\n") == 4
+
+
+def test_the_scorecards_example_is_the_file():
+    example = (ROOT / "examples/findings/aversive_cue.py").read_text()
+    assert code_blocks(ROOT / "docs/scorecard.md", "py") == [example]
 
 
 def test_links_lead_somewhere():
@@ -59,6 +64,9 @@ def test_every_field_setting_and_route_is_documented(plain_server):
         experiment.Record,
         experiment.Search,
         task.Task,
+        task.TrialType,
+        task.Span,
+        task.Reward,
     ]
     models += [kind.Parameters for kind in registry.BUILT_IN]
     names = [f"{name}`" for model in models for name in model.model_fields]

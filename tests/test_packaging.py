@@ -52,7 +52,7 @@ from lstmtd import analyses
 
 for name in "llvmlite", "numba", "fastapi", "sqlalchemy", "lstmtd_service":
     assert not importlib.util.find_spec(name), name
-run = lstmtd.connect().submit("examples/gallery/acquisition.toml").wait()
+run = lstmtd.connect().submit("examples/experiment1.toml").wait()
 probe = run.probe("normal", condition=0)
 assert isinstance(probe.to_xarray(), xarray.Dataset)
 for table in run.summary(), run.curves(), probe.to_dataframe(), analyses.dopamine_responses(probe):
@@ -78,8 +78,8 @@ def test_the_client_alone_uses_a_server(tmp_path, plain_server, source):
         run(python, "-c", CLIENT_PROGRAM, **options)
         return
     command = python.parent / "lstmtd"
-    run(command, "run", "examples/gallery/acquisition.toml", **options)
-    assert (tmp_path / "results/acquisition/curves.png").exists()
+    run(command, "scorecard", "--model", "presence", "--finding", "1", **options)
+    assert (tmp_path / "results/scorecard/scorecard.html").exists()
     refused = subprocess.run([command, "serve"], capture_output=True, text=True, **options)
     assert "needs the full install" in refused.stderr
 

@@ -384,6 +384,8 @@ class ProbeSummary(FromNetworks):
     titles: dict[str, str]
     """Of the signals, in the order of a figure's rows."""
     trials: dict[str, TrialSummary]
+    note: str
+    """The model's key parameters and its remark, as a sentence; or nothing."""
 
 
 class Methods(Answer):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import lstmtd
-from lstmtd import specs
+from lstmtd import scorecard, specs
 from lstmtd.results import write_results
 from rigs import ROOT, fingerprint, train, until
 
@@ -144,11 +144,21 @@ GALLERY = sorted(ROOT.glob("examples/gallery/*"))
 
 @pytest.mark.system
 @pytest.mark.parametrize("path", GALLERY, ids=lambda path: path.stem)
-def test_each_gallery_example_runs_all_four_models(rig, plain_server, path):
+def test_each_gallery_example_runs_all_its_models(rig, plain_server, path):
+    """Briefly, since the scorecard's tests train in earnest."""
+    spec = lstmtd.specs.read_file(path)
+    for phase in spec, *spec.get("then", ()):
+        phase |= {"networks": 2, "training": {"trials": 30}}
+    (rig.folder / "brief.json").write_text(json.dumps(spec))
     rig.output("timeline", path)
-    rig.output("run", path, "--out", "out", url=plain_server.url)
-    assert pd.read_csv(rig.folder / "out/probes.csv").model.nunique() == 4
+    rig.output("run", "brief.json", "--out", "out", url=plain_server.url)
+    assert set(pd.read_csv(rig.folder / "out/probes.csv").model) == set(spec["sweep"]["model.kind"])
     assert path.name in (ROOT / "docs/gallery.md").read_text()
+
+
+def test_every_design_of_the_scorecard_is_a_spec(plain_lab):
+    for path in {item.design for item in scorecard.load()}:
+        assert plain_lab.estimate(path).network_steps
 
 
 def test_a_timeline_shows_each_trial_type_and_reward_time():

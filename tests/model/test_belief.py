@@ -161,7 +161,7 @@ def test_uncued_rewards_shrink_the_cue_response_more_than_cued_ones_do():
         trial_type("x", "", weight=0.4),
         *(trial_type("x", c, 3.4, **rewards) for c in ("", "C")),
     )
-    assert [*map(at_cue, extras)] == pytest.approx([0.17, 0.04, 0.11], abs=0.04)
+    assert [*map(at_cue, extras)] == pytest.approx([0.17, 0.04, 0.11], abs=0.01)
 
 
 DESIGNS = [

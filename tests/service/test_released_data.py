@@ -68,3 +68,16 @@ def test_predictions_and_keys_come_along(upgraded):
     # This is a write key, which that release let take the name "admin".
     lesser = upgraded.rig.client(upgraded.url, ANSWERS["key"])
     assert lesser.delete(f"experiments/{prediction.data.experiment_id}").status_code == 403
+
+
+def test_stored_microstimulus_networks_stay_linear(upgraded):
+    lab = upgraded.lab
+    runs = [lab.experiment(item["id"]) for item in ANSWERS["experiments"].values()]
+    details = ((run, run.condition(item.index)) for run in runs for item in run.info.conditions)
+    run, stored = next(pair for pair in details if pair[1].model.name == "microstimulus")
+    assert (stored.spec.model.rectified, stored.spec.model.microstimuli) == (False, 6)
+    parent = {"experiment": run.id, "condition": stored.index}
+    child = lab.submit({"start_from": parent, "task": stored.spec.task, "training": {"blocks": 1}})
+    assert child.wait(progress=False).condition().spec.model == stored.spec.model
+    with pytest.raises(lstmtd.InvalidInput, match="train it again"):
+        run.trials()

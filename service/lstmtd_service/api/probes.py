@@ -88,7 +88,8 @@ def summarise_probe(id: Id, spec: ProbeBody, service: Service) -> Response:
     }
     about = {name: getattr(probe, name) for name in (*FromNetworks.model_fields, "time_s")}
     titles = {name: analyses.title_of(data, name) for name in spreads}
-    return reply(about | {"networks": len(probe.network_ids), "titles": titles, "trials": trials})
+    about |= {"networks": len(probe.network_ids), "note": data.attrs["note"]}
+    return reply(about | {"titles": titles, "trials": trials})
 
 
 @router.get(

@@ -2,7 +2,13 @@
 import { el } from "./dom.js";
 
 const colour = (name, alpha = "") => () => getComputedStyle(document.documentElement).getPropertyValue(name).trim() + alpha;
-export const line = (name, more) => ({ stroke: colour(name), width: 2, points: { show: false }, ...more });
+// A model that is driven by events has values with none beside them, which no line would show.
+const alone = ({ data }, series) => {
+  const values = data[series];
+  const found = [...values.keys()].filter((k) => values[k] != null && values[k - 1] == null && values[k + 1] == null);
+  return found.length ? found : null;
+};
+export const line = (name, more) => ({ stroke: colour(name), width: 2, points: { show: false, size: 7, fill: colour(name), filter: alone }, ...more });
 export const UNIT_RANGE = { range: [-0.03, 1.03] };
 export const edge = { width: 0, points: { show: false } };
 export const band = (upper, lower) => ({ series: [upper, lower], fill: colour("--accent", "33") });
@@ -32,7 +38,7 @@ export function chart(title, xLabel, series, signal, { bands = [], height = 230,
   return { element: el("div", {}, el("h3", {}, title), box), show: (...columns) => plot.setData(columns) };
 }
 
-// The cue as a tint, and each reward as an upright line.
+// The cue as a tint, and each outcome as an upright line, dashed if it is aversive.
 function drawStimuli(plot, { cs = [], us = [] } = {}) {
   const { ctx, bbox, data: [times] } = plot;
   const left = (step) => Math.round(plot.valToPos(times[Math.min(step, times.length - 1)], "x", true));
@@ -41,7 +47,10 @@ function drawStimuli(plot, { cs = [], us = [] } = {}) {
     ctx.fillStyle = colour("--dim", "26")();
     if (cs[step]) ctx.fillRect(left(step), bbox.top, left(step + 1) - left(step), bbox.height);
     ctx.fillStyle = colour("--bad")();
-    if (us[step]) ctx.fillRect(left(step) - devicePixelRatio, bbox.top, 2 * devicePixelRatio, bbox.height);
+    const dash = us[step] < 0 ? 5 * devicePixelRatio : bbox.height;
+    for (let top = 0; us[step] && top < bbox.height; top += 2 * dash) {
+      ctx.fillRect(left(step) - devicePixelRatio, bbox.top + top, 2 * devicePixelRatio, dash);
+    }
   });
   ctx.restore();
 }

@@ -135,6 +135,7 @@ function files(path, condition, probeRequest, remove) {
     "Standard probes": () => [`${path}/probes`, { body: { ...probeRequest(), trials: null } }],
     "Learning curves": () => [`${path}/curves`, { query: { condition: condition() } }],
     "Learning curves by trial type": () => [`${path}/curves`, { query: { condition: condition(), by_trial_type: true } }],
+    "Trial by trial": () => [`${path}/trials`, { query: { condition: condition() } }],
     "Training signals": () => [`${path}/traces`, { query: { condition: condition() } }],
   };
   const showMethods = async () => {

@@ -29,7 +29,7 @@ export function liveProbe(path, signal) {
     const step = Number((times[1] - times[0]).toFixed(6));
     const steps = (index) => Math.round(times[index] / step);
     const [first, off] = normal.cs.includes(1) ? [steps(normal.cs.indexOf(1)), steps(normal.cs.lastIndexOf(1)) + 1] : [0, 0];
-    const paid = normal.us.findIndex((size) => size > 0);
+    const paid = normal.us.findIndex((size) => size !== 0);
     const at = paid < 0 ? off : steps(paid);
     const max = (Math.ceil(Math.max(2.5 * at, 1.5 * off, 10)) * step).toFixed(6);
     for (const [slider, value] of [[reward, at], [cue, off - first]]) Object.assign(slider, { step, max, value: value * step, disabled: false });
@@ -50,7 +50,7 @@ export function liveProbe(path, signal) {
       }
       rewardText.textContent = omit.checked ? "No reward" : `Reward at ${Number(reward.value)} s`;
       cueText.textContent = `Cue lasts ${Number(cue.value)} s`;
-      const { time_s: times, trials: { normal, live }, population, titles } = await summarise();
+      const { time_s: times, trials: { normal, live }, population, titles, note } = await summarise();
       if (!live) return;
       stimulus = live;
       for (const [name, title] of Object.entries(titles)) {
@@ -60,7 +60,7 @@ export function liveProbe(path, signal) {
         charts.get(title).show(times, own.upper_quartile, own.lower_quartile, normal.signals[name].median, own.median);
       }
       grid.replaceChildren(...Object.values(titles).map((title) => charts.get(title).element));
-      caption.textContent = `Median and quartiles of ${population}. Dashed: a normal trial. The tint is the cue, and the upright line the reward.`;
+      caption.textContent = `Median and quartiles of ${population}. Dashed: a normal trial. The tint is the cue, and the upright line the ${live.us.some((size) => size < 0) ? "aversive outcome (dashed)" : "reward"}. ${note}`;
     }),
   );
 

@@ -14,16 +14,17 @@ export function recordingView(signal) {
     const [body] = file.files;
     if (!body) return;
     const found = await ask("recordings/inspections", { body, query: { filename: body.name }, signal });
-    mapping.replaceChildren(mappingForm(found, (query, method) => predict(body, query, method)));
+    const { items: models } = await ask("models", { signal });
+    mapping.replaceChildren(mappingForm(found, models, (...choices) => predict(body, ...choices)));
   });
 
-  async function predict(body, query, method) {
+  async function predict(body, query, method, kind) {
     const recording = await ask("recordings", { body, query: { ...query, filename: body.name }, signal });
     const notes = recording.notes.map((note) => el("p", {}, note));
     const leftOut = Object.entries(recording.left_out).map(([name, count]) => `${name} (${count})`);
     if (leftOut.length) notes.push(el("p", {}, `Left out: ${leftOut.join(", ")}.`));
     if (!recording[method]) throw new Error(recording.notes.join(" "));
-    const { id } = await ask("experiments", { body: recording[method], signal });
+    const { id } = await ask("experiments", { body: { ...recording[method], model: { kind } }, signal });
     const bar = el("progress", { max: 1, ariaLabel: "Training" });
     const output = section("Predicted dopamine", notes, bar);
     result.replaceChildren(output);
@@ -31,8 +32,8 @@ export function recordingView(signal) {
 
     const { status, conditions: [{ learned, networks }] } = await ask(`experiments/${id}`, { signal });
     if (status !== "succeeded") throw new Error(`Training ended as ${status}, so there is no prediction.`);
-    bar.replaceWith(el("p", {}, el("a", { href: `#/experiments/${id}` }, `${learned} of ${networks} networks learned`), "."));
-    if (learned === 0) throw new Error("No network learned, so there is no prediction.");
+    bar.replaceWith(el("p", {}, el("a", { href: `#/experiments/${id}` }, learned == null ? `${networks} networks trained` : `${learned} of ${networks} networks learned`), "."));
+    if (learned === 0) throw new Error("No network learned, so there is no prediction. Try the model Value LSTM.");
     const prediction = await ask(`recordings/${recording.id}/predictions`, { body: { experiment: id, max_points: 4 }, signal });
     const image = figure("Predicted dopamine, by time and by trial");
     output.append(image, downloads({ Prediction: () => [`predictions/${prediction.id}`] }));
@@ -43,7 +44,8 @@ export function recordingView(signal) {
   return [el("h1", {}, "Dopamine for your own recording"), section("Your events", el("p", {}, about), field("File", file), error, mapping), result];
 }
 
-function mappingForm(found, predict) {
+function mappingForm(found, models, predict) {
+  const model = select(models.map(({ name, title }) => [name, title]));
   const roles = found.labels.map(({ name }) => select([["", "leave out"], "cue", "reward"], { ariaLabel: `Role of ${name}` }));
   const rows = found.labels.map((label, k) => [label.name, label.count, label.follows && `${label.median_lag} after ${label.follows}`, roles[k]]);
   const hint = found.unit ? `${found.unit}, as the file says` : `choose (likely ${found.likely_unit ?? "s"})`;
@@ -54,8 +56,8 @@ function mappingForm(found, predict) {
   const onsubmit = reporting(error, async () => {
     go.disabled = true;
     const query = { cue: named("cue"), reward: named("reward"), unit: unit.value, paradigm: paradigm.value };
-    await predict(query, method.value).finally(() => (go.disabled = false));
+    await predict(query, method.value, model.value).finally(() => (go.disabled = false));
   });
-  const fields = [field("Unit", unit), field("The cue ends", paradigm), field("Train on", method), go];
+  const fields = [field("Unit", unit), field("The cue ends", paradigm), field("Model", model), field("Train on", method), go];
   return el("form", { onsubmit }, table(["Label", "Count", "Usually", "Role"], rows), el("div", { className: "fields" }, fields), error);
 }

@@ -48,7 +48,10 @@ def scorecard(
 
     rows = {
         item.key: {"finding": f"{item.key}. {item.title}{' (contested)' * item.contested}"}
-        | {name: _MARKS[own[item.key]] for name, own in card.verdicts.items()}
+        | {
+            name: _MARKS[own[item.key]] + "*" * card.cells[name, item.key].only_unlearned
+            for name, own in card.verdicts.items()
+        }
         for item in findings
     }
     totals = {name: "{} of {}".format(*card.total(name)) for name in card.verdicts}
@@ -60,4 +63,6 @@ def scorecard(
         ],
         most=len(findings) + 1,
     )
+    if any(cell.only_unlearned for cell in card.cells.values()):
+        print("* Its dopamine met the rule, but under half of its networks learned.")
     print(f"Wrote {path} and scorecard.json")

@@ -40,6 +40,10 @@ class Group:
         indices = (int(key.rpartition("-")[2]) for key in self.trials["network"].unique())
         return [next(self.run.acquisition(self.condition, index)) for index in indices]
 
+    @property
+    def was_read(self) -> bool:
+        return bool({"probe", "trials"} & vars(self).keys())
+
     def at(self, trial: str, time_s: float) -> Array:
         """Dopamine on one step of a probe trial."""
         return self.over(trial, time_s, time_s)

@@ -51,7 +51,10 @@ def write_report(card: Card, folder: Path) -> Path:
     }
     (folder / "scorecard.json").write_text(json.dumps(results, indent=1), encoding="utf-8")
     images = {key: embedded(draw(c.result.plot), 90) for key, c in card.cells.items() if c.result}
-    page = render("scorecard", results | {"images": images, "standings": STANDINGS})
+    starred = any(cell.only_unlearned for cell in card.cells.values())
+    page = render(
+        "scorecard", results | {"images": images, "standings": STANDINGS, "starred": starred}
+    )
     (folder / "scorecard.html").write_text(page, encoding="utf-8")
     return folder / "scorecard.html"
 
@@ -59,6 +62,7 @@ def write_report(card: Card, folder: Path) -> Path:
 def _describe(cell: Cell) -> dict[str, object]:
     return {
         "verdict": cell.verdict,
+        "only_unlearned": cell.only_unlearned,
         "reason": cell.reason or None,
         "note": cell.note or None,
         "checks": [check.to_dict() for check in cell.result.checks] if cell.result else [],

@@ -21,6 +21,7 @@ from lstmtd_model.validation import InputError, nearest
 from lstmtd_results.schemas import ModelEntry
 
 Verdict = Literal["pass", "fail", "not applicable"]
+_LEARNED = "Share that learned, by its own test"
 _LEAST_NETWORKS = 8  # below which a bootstrap interval means little
 
 
@@ -38,6 +39,12 @@ class Cell(NamedTuple):
             return "not applicable"
         ruled = [check for check in self.result.checks if check.rule]
         return "pass" if all(check.passed for check in ruled) else "fail"
+
+    @property
+    def only_unlearned(self) -> bool:
+        """Whether its dopamine meets the rule, so that it fails only for not having learned."""
+        checks = self.result.checks if self.result else []
+        return [check.statistic for check in checks if check.passed is False] == [_LEARNED]
 
 
 @dataclass
@@ -127,6 +134,7 @@ def _submit(lab: Lab, design: specs.SpecFile, kind: str, card: Card) -> _Trainin
 
 def _judge(finding: Finding, training: _Training) -> Cell:
     runs, probe = [run.wait(progress=False) for run in training.runs], training.design.probe
+    conditions = [item for run in runs for item in run.info.conditions]
     groups = [Group(run, item.index, probe) for run in runs for item in run.info.conditions]
     with blamed_on(Path(finding.judge.__code__.co_filename)), np.errstate(all="ignore"):
         checks, plot = finding.judge(groups)
@@ -135,14 +143,18 @@ def _judge(finding: Finding, training: _Training) -> Cell:
 
     # A design that sets its own length of training is about learning, and may end before that has.
     lengths = (phase.training for phase in training.design.chain.phases())
-    tested = [c for run in runs for c in run.info.conditions if c.learned is not None]
+    tested = [
+        c
+        for c, group in zip(conditions, groups, strict=True)
+        if group.was_read and c.learned is not None
+    ]
     if tested and not any(item.trials or item.blocks for item in lengths):
         worst = min(tested, key=lambda condition: condition.learned or 0)
         share = proportion(worst.learned or 0, worst.networks)
         group = "worst group" if len(tested) > 1 else ""
         checks = [
             *checks,
-            Check("Share that learned, by its own test", group, share, at_least(0.5)),
+            Check(_LEARNED, group, share, at_least(0.5)),
         ]
     first = runs[0].condition()
     experiments = tuple(run.id for run in runs)
