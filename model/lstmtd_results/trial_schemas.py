@@ -57,6 +57,8 @@ class Acquisition(Answer):
     model: ModelInfo
     population: str
     """In words: which networks and which trials."""
+    note: str
+    """The model's key parameters and its remark, as a sentence; or nothing."""
     last_trial: list[int]
     """Of each row."""
     time_s: list[float]

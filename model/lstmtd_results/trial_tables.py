@@ -118,11 +118,11 @@ def acquisition(condition: Condition, courses: Array, number: int, caveat: str) 
     if last + every > kept and not _is_all(condition, kept):
         parts.append(f"only their first {kept:,} trials")
     parts += [f"one trial in {every}"] * (every > 1) + [caveat] * bool(caveat)
-    note = condition.shape.model.note(condition.spec.model)
     return Acquisition(
         condition=number,
         model=condition.shape.model,
-        population=", ".join(parts) + (f". {note[:-1]}" if note else ""),
+        population=", ".join(parts),
+        note=condition.shape.model.note(condition.spec.model),
         last_trial=[min(span * row, last + every - 1) for row in range(1, count + 1)],
         time_s=condition.clock.times(bins[:, 0]).tolist(),
         bin_s=seconds(int(bins[0, 1] - bins[0, 0])),

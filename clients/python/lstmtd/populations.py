@@ -95,5 +95,5 @@ def curve_sets(phases: list[list[Population]]) -> "list[CurveSet]":
         name = run.info.name or f"phase {phase}" if len(phases) > 1 else ""
         caveat = schemas.TrainingState(status=run.info.status, progress=run.info.progress).caveat()
         about = name, caveat, phase, own.diverged, own.model.note(own.spec.model)
-        sets.append(CurveSet(curves, own.model, label, before, *about))
+        sets.append(CurveSet(curves, own.model, label, before, *about, own.spec.training.block_s))
     return sets

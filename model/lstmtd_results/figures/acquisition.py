@@ -1,5 +1,6 @@
 """Acquisition: dopamine by trial and by time in the trial, as heat maps."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from typing import Unpack
@@ -9,10 +10,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from lstmtd_results.figures.options import Look
-from lstmtd_results.figures.style import FAINT, INK, Sheet, grouped, joined, styled
+from lstmtd_results.figures.style import FAINT, INK, Sheet, grouped, joined, noted, styled
 from lstmtd_results.trial_schemas import Acquisition
 
-_MOST_COLUMNS = 6
+_MOST_COLUMNS, _ACROSS = 6, 3
 
 
 @styled
@@ -24,9 +25,15 @@ def draw_acquisition(conditions: Sequence[tuple[str, Acquisition]], **look: Unpa
     shown = [
         [name for name in wanted if name in item.maps][:_MOST_COLUMNS] for _, item in conditions
     ]
-    axes = sheet.grid(len(conditions), max(map(len, shown)), 3.9, 2.7 if len(shown) == 1 else 2.1)
+    # Conditions that have one map each stand side by side.
+    width = max(map(len, shown))
+    across = min(len(conditions), _ACROSS) if width == 1 else 1
+    down = math.ceil(len(conditions) / across)
+    axes = sheet.grid(down, across * width, 3.9, 2.7 if down == 1 else 2.3)
+    for ax in axes.flat[len(conditions) * width :]:
+        ax.set_visible(False)
     colours = mpl.colormaps["RdBu_r"].with_extremes(bad=FAINT)
-    for row, names, (label, item) in zip(axes, shown, conditions, strict=True):
+    for row, names, (label, item) in zip(axes.reshape(-1, width), shown, conditions, strict=False):
         tables = [np.array(item.maps[name].dopamine, float) for name in names]
         limit = max((abs(table[np.isfinite(table)]).max(initial=0) for table in tables), default=0)
         scale = mpl.colors.Normalize(-(limit or 1), limit or 1)
@@ -64,6 +71,7 @@ def draw_acquisition(conditions: Sequence[tuple[str, Acquisition]], **look: Unpa
     text += grouped(
         {joined(item.model.title, label): item.population for label, item in conditions}
     )
+    text += " " + noted(item.note for _, item in conditions)
     if any(
         len(names) < len(wanted & item.maps.keys())
         for names, (_, item) in zip(shown, conditions, strict=True)

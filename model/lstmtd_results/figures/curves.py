@@ -36,6 +36,7 @@ class CurveSet(NamedTuple):
     phase_number: int = 1
     diverged: int = 0
     note: str = ""  # the model's
+    block_s: float | None = None
 
 
 class _Line(NamedTuple):
@@ -128,6 +129,8 @@ def _caption(sets: Sequence[CurveSet]) -> str:
         first, last = (used[0], used[-1]) if len(used) else (0, 0)
         count = f"{first:,} of {total:,} networks"
         count += f", falling to {last:,} as they stop" if last < first else ""
+        if len({own.block_s for own in sets}) > 1:  # which the shared axis would hide
+            count += f", in blocks of {item.block_s:,.0f} s"
         return joined(count, f"{item.diverged:,} diverged" if item.diverged else "", item.caveat)
 
     names = (joined(s.model.title, s.label, s.phase) for s in sets)

@@ -108,7 +108,11 @@ def of_curves(
                 own = conditions.find(connection, experiment_id, row.number).condition
             drawn = CurveSet(read(row.number), own.shape.model, label, caveat=caveat)
             sets.append(
-                drawn._replace(diverged=row.diverged, note=drawn.model.note(own.spec.model))
+                drawn._replace(
+                    diverged=row.diverged,
+                    note=drawn.model.note(own.spec.model),
+                    block_s=own.spec.training.block_s,
+                )
             )
         return draw_curves(sets)
 
