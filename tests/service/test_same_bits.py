@@ -10,6 +10,13 @@ SPEC = {
     "sweep": {"task.paradigm": ["trace", "delay"], "model.lambda_lstm": [0, 0.5]},
 }
 LONG = SPEC | {"task": {}, "training": {"blocks": 150}, "networks": 70}
+NEWER = {
+    "networks": 18,
+    "task": {"paradigm": "trace", "reward_probability": 0.8, "background_rewards_per_s": 0.05},
+    "training": {"trials": 250},
+    "record": {"networks": 2},
+    "sweep": {"model.kind": ["presence", "value_lstm", "belief", "anccr"]},
+}
 
 
 def outcome(lab, spec):
@@ -32,6 +39,8 @@ def test_the_same_spec_gives_the_same_bits(plain_lab, rig, settings, spec):
     for precision in "float32", "float64":
         both = spec | {"precision": precision}
         assert outcome(other, both) == outcome(plain_lab, both)
+    if "engine" not in settings:
+        assert outcome(other, NEWER) == outcome(plain_lab, NEWER)
     assert (rig.folder / "cache").exists() == ("engine" not in settings)
 
 

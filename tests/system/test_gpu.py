@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from lstmtd_model.kernel.tallies import TrainingTally
-from lstmtd_model.tasks.schedule import Tables
+from lstmtd_model.tasks.blocks import TABLES
 from model_rigs import condition
 from rigs import fingerprint, train
 
@@ -23,11 +23,10 @@ def test_the_kernel_compiles_to_ptx_without_fusion_or_approximation(size, precis
     card = SimpleNamespace(compute_capability=(9, 0))
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: card)
     made = condition("delay", precision=precision, model={"memory_blocks": size})
-    real, table, column = getattr(types, precision), types.int64[:, ::1], types.float64[::1]
-    results = real[:, ::1], real[:, :, ::1], types.float64[:, :, :, ::1]
+    real, table = getattr(types, precision), types.int64[:, ::1]
+    results = real[:, ::1], real[:, :, ::1], types.float64[:, :, :, ::1], table
     stimuli = types.uint8[:, :, ::1], real[:, :, ::1], types.int32[:, ::1], table, types.int64
-    tables = types.NamedTuple([*[table] * 3, *[column] * 3, table, types.float32[:, ::1]], Tables)
-    signature = *results, *stimuli, tables
+    signature = *results, *stimuli, TABLES
     kernel = gpu.kernel(made.program(learn=True, tally=TrainingTally))
     ptx, _ = cuda.compile_ptx(kernel.py_func, signature, cc=card.compute_capability)
     assert len(re.findall(rf"div\.rn\.f{precision[-2:]}", ptx)) >= 5 * size + 1
@@ -54,6 +53,13 @@ def test_large_experiments_go_to_the_gpu_and_small_ones_do_not(rig, plain_lab):
             plain_lab, train(plain_lab, both)
         )
         assert bool(gpu_units()) == on_gpu
+    both["task"], both["training"] = (
+        spec["task"] | {"background_rewards_per_s": 0.5},
+        {"trials": 7, "block_s": 6},
+    )
+    assert fingerprint(server.lab, train(server.lab, both)) == fingerprint(
+        plain_lab, train(plain_lab, both)
+    )
 
 
 def test_without_a_card_the_cpu_trains_everything(rig):

@@ -135,6 +135,12 @@ def test_a_recording_is_uploaded_and_predicted(page):
     assert "Left out: lick (38)" in page.inner_text("main")
     look(page, "recording")
 
+    page.get_by_label("Model").select_option("anccr")
+    page.get_by_role("button", name="Train and predict").click()
+    page.get_by_role("link", name="30 networks trained").click()
+    page.get_by_text("ANCCR (k = 0.01").wait_for()
+    look(page, "anccr")
+
 
 def test_the_api_page_runs_an_example_offline(page, proxied):
     page.get_by_role("link", name="API").click()

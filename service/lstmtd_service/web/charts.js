@@ -10,6 +10,7 @@ const alone = ({ data }, series) => {
 };
 export const line = (name, more) => ({ stroke: colour(name), width: 2, points: { show: false, size: 7, fill: colour(name), filter: alone }, ...more });
 export const UNIT_RANGE = { range: [-0.03, 1.03] };
+export const FROM_ZERO = { range: (_, low, high) => uPlot.rangeNum(Math.min(low, 0), Math.max(high, 0), 0.1, true) };
 export const edge = { width: 0, points: { show: false } };
 export const band = (upper, lower) => ({ series: [upper, lower], fill: colour("--accent", "33") });
 

@@ -54,7 +54,7 @@ export function liveProbe(path, signal) {
       if (!live) return;
       stimulus = live;
       for (const [name, title] of Object.entries(titles)) {
-        const y = name === "prediction" ? UNIT_RANGE : {};
+        const y = name === "prediction" ? UNIT_RANGE : name === "dopamine" ? FROM_ZERO : {};
         if (!charts.has(title)) charts.set(title, chart(title, "Time from trial start (s)", series, signal, { ...shape, y }));
         const own = live.signals[name];
         charts.get(title).show(times, own.upper_quartile, own.lower_quartile, normal.signals[name].median, own.median);
