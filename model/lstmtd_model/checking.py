@@ -18,7 +18,7 @@ from lstmtd_model.tasks.paradigms import ResolvedTask, plain_task, sample_trials
 
 PASSED = (
     "its shapes fit, with one cue and with two",
-    "NumPy and the compiled code give the same bits",
+    "two runs, with NumPy and with any compiled code, give the same bits",
     "frozen weights stay frozen, and others learn",
     "its weights and signals stay finite",
 )

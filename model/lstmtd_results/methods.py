@@ -70,7 +70,14 @@ def write_methods(
             f"experiment {spec.start_from.experiment}{which}."
         )
     for earlier in ancestors:
-        sentences.append(f"Before that, {_training(earlier, False)}; {_task(earlier)}.")
+        now = [part.condition.spec.model.parameters for part in parts]
+        others = ", ".join(
+            f"{name} = {value_of(name, value)}"
+            for name, value in earlier.spec.model.parameters.items()
+            if any(own.get(name) != value for own in now)
+        )
+        settings = f", with {others}" if others else ""
+        sentences.append(f"Before that, {_training(earlier, False)}{settings}; {_task(earlier)}.")
     if spec.sweep:
         axes = "; ".join(
             f"{path}: {', '.join(value_of(path, value) for value in values)}"
@@ -148,6 +155,8 @@ def _each(parts: list[_Part], path: str) -> str:
 def _model(model: ModelInfo, parts: list[_Part]) -> str:
     names = parts[0].condition.spec.model.parameters
     settings = ", ".join(f"{name} = {_each(parts, f'model.{name}')}" for name in names)
+    if kept := [name for name in model.key_parameters if name not in names]:
+        settings += f", and {_listed(kept)} as in the phase before"
     # It was a sentence of its own, but "TD(λ)" must keep its capitals.
     text = re.sub(r"^(A|An|The) ", lambda article: article[0].lower(), model.description)
     return f"{text}, with {settings}" if settings else text
@@ -247,7 +256,7 @@ def _trial_type(kind: TrialType) -> str:
 
 def _span(span: Span) -> str:
     if span.off_s is None:
-        end = f"for {_time(span.duration_s or 0)}"
+        end = f"(lasting {_time(span.duration_s or 0)})"
     else:
         end = (
             "through the first reward's time"
@@ -279,4 +288,4 @@ def _time(time: float | DrawnTime) -> str:
     choices = time.choice or []
     if len(choices) > _MOST_DESCRIBED:
         return f"one of {len(choices):,} listed times from {min(choices):g} to {max(choices):g} s"
-    return f"one of {_listed(f'{choice:g}' for choice in choices)} s, equally likely"
+    return f"a time drawn evenly from {_listed(f'{choice:g}' for choice in choices)} s"

@@ -1,7 +1,7 @@
 """Short names for conditions."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
 from lstmtd_model.specs.experiment import Swept
 
@@ -48,3 +48,12 @@ def distinct_labels(conditions: Sequence[tuple[int, Swept]]) -> list[str]:
         f"{label} (condition {index})".strip() if counts[kind, label] > 1 else label
         for (index, _), (kind, label) in zip(conditions, named, strict=True)
     ]
+
+
+def noted(notes: Iterable[str]) -> str:
+    """The models' notes, each once. Those that differ only in their settings share their end."""
+    remarks = defaultdict(list)
+    for note in dict.fromkeys(filter(None, notes)):
+        start, bracket, end = note.partition(") ")
+        remarks[end].append(start + bracket.strip())
+    return " ".join(f"{' and '.join(starts)} {end}".strip() for end, starts in remarks.items())

@@ -47,7 +47,9 @@ class HeatMap(Answer):
     """The mean where the type's times are drawn, since its events would not show in a median."""
     cues_at_s: list[float]
     rewards_at_s: list[float]
-    """When they come, or are due. Drawn times are given by their medians."""
+    """Every time at which one comes, or is due."""
+    sizes: list[float]
+    """Of those rewards."""
 
 
 class Acquisition(Answer):

@@ -102,12 +102,19 @@ def acquisition(condition: Condition, courses: Array, number: int, caveat: str) 
             known = np.isfinite(values).sum(axis=0)
             means = np.nansum(values, axis=0) / np.where(known, known, np.nan)
             table[row] = means if len(timings) > 1 else quartiles(values)[1]
-        typical = design.typical[design.outcomes[places[0]].trial_type]
+        onsets, rewards = set[int](), dict[int, float]()
+        for name, trial, _, _ in (design.outcomes[place] for place in places):
+            onsets |= {on for _, on, _ in trial.spans}
+            usual = design.typical[name].rewards  # which has the size of an omitted one too
+            rewards |= {
+                step: size or due for (step, size), (_, due) in zip(trial.due, usual, strict=True)
+            }
         fields: dict[str, Any] = {
             "dopamine": table.round(4),
             "statistic": "mean" if len(timings) > 1 else "median",
-            "cues_at_s": [seconds(on) for on in sorted({on for _, on, _ in typical.spans})],
-            "rewards_at_s": [seconds(step) for step, _ in typical.due],
+            "cues_at_s": [seconds(on) for on in sorted(onsets)],
+            "rewards_at_s": [seconds(step) for step in sorted(rewards)],
+            "sizes": [rewards[step] for step in sorted(rewards)],
         }
         maps[curve if outcome == "none" else f"{curve}: {outcome}"] = HeatMap.model_construct(
             **fields

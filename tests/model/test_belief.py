@@ -238,6 +238,17 @@ def test_a_later_phase_keeps_the_values_of_the_states_that_it_shares():
     assert not after[1, :, :10].any()
 
 
+@pytest.mark.parametrize("probability", [0, 0.5])
+def test_the_first_omission_of_a_later_phase_dips_when_the_reward_was_due(probability):
+    first = condition("trace", model=BELIEF)
+    task = {"reward_probability": probability}
+    second = condition("trace", task=task, model=BELIEF, training={"blocks": 0})
+    later = trained(second, origin=carried(trained(first).checkpoint["weights"], first, second))
+    dopamine = probed(second, later.checkpoint, ["omission"])["dopamine"][0].mean(0)
+    assert abs(dopamine[1:10]).max() < 0.01
+    assert dopamine[10] < -0.9
+
+
 def test_too_many_states_are_refused():
     with pytest.raises(InputError, match=r"too large for belief TD.*raise step_s"):
         condition("delay", task={"iti_s": [5000, 6000]}, model=BELIEF)

@@ -6,7 +6,7 @@ from lstmtd_model.kinds import registry
 from model_rigs import condition, probed, trained
 
 KIND = {"kind": "value_lstm"}
-FIRST_VERSION = KIND | {
+PLAIN_FORM = KIND | {
     "memory_blocks": 4, "alpha_lstm": 0.001, "stimulus_gain": 1, "prediction_weight": 1,
     "alpha_td": 0.3, "constant_feature": 1, "gamma": 0.97, "halving_trials": 2000, "settling": 1,
     "shortest_memory": 2, "longest_memory": 60, "closed_gates": False,
@@ -38,8 +38,8 @@ def responses(model, paradigm, interval_s, p, networks):
         pytest.param(("trace", 2, 0.9), [0.35, 0.13, -0.88], marks=SLOW),
     ],
 )
-def test_its_first_version_agrees_with_an_independent_implementation(design, expected):
-    found = np.median(responses(FIRST_VERSION, *design, 16)[:3], axis=1)
+def test_its_plain_form_agrees_with_an_independent_implementation(design, expected):
+    found = np.median(responses(PLAIN_FORM, *design, 16)[:3], axis=1)
     assert found == pytest.approx(expected, abs=0.07)
 
 

@@ -111,6 +111,19 @@ def test_the_heat_map_shows_dopamine_move_to_the_cue(lab, http):
     assert [ax.get_title() for ax in run.plot_trials().axes[:2]] == list(item["maps"])
 
 
+def test_the_heat_map_marks_every_drawn_time_and_each_size(lab):
+    cue = {"cue": "A", "on_s": {"choice": [0, 1]}, "duration_s": 0.2}
+    puff = {"at_s": 0.5, "after_onset_of": "A", "size": -2, "probability": 0.5}
+    task = design({"name": "puff", "cues": [cue], "rewards": [puff]}, trial_type("blank", ""))
+    run = train(lab, {"task": task, "model": {"kind": "csc"}, "training": {"trials": 20}})
+    maps = next(run.acquisition()).maps
+    for own in maps["puff: aversive"], maps["puff: omitted"]:
+        assert (own.cues_at_s, own.rewards_at_s, own.sizes) == ([0, 1], [0.5, 1.5], [-2, -2])
+    figure = run.plot_trials()
+    figure.draw_without_rendering()
+    assert min(ax.get_position().width for ax in figure.axes[:3]) > 0.2
+
+
 def test_long_training_keeps_its_first_trials_and_says_so(delay, lab):
     table = delay.trials(network=29)
     assert (len(table), table.complete.any()) == (1000, False)
@@ -150,6 +163,9 @@ def test_each_kind_has_its_own_length_and_goes_on_in_a_later_phase(lab):
         at_cue = child.wait(progress=False).trials().groupby("trial_type").dopamine_at_cue.first()
         assert at_cue["a"] > at_cue["b"] + 0.15
     assert "20 trials, in blocks of" in children[1].methods()
+    for run in children[2], parent:
+        memory_s = run.condition(run.info.conditions[-1].index).spec.model.memory_s
+        assert f"memory_s = {memory_s:g}" in children[2].methods()
 
 
 def test_every_kind_predicts_a_recording(lab):

@@ -15,7 +15,7 @@ from lstmtd_model.compiling import compiled
 from lstmtd_model.kernel import kind
 from lstmtd_model.kernel.kind import Block, Kind, Signal, Size
 from lstmtd_model.kinds.critic import Rate
-from lstmtd_model.tasks.hidden_states import REWARD, HiddenModel, hidden_model
+from lstmtd_model.tasks.hidden_states import REWARD, HiddenModel, hidden_model, tail_histories
 from lstmtd_model.tasks.paradigms import ResolvedTask
 from lstmtd_model.validation import Fraction
 
@@ -90,10 +90,20 @@ class Belief(Kind):
         return Activity(δ, V)
 
     def carry(self, parent: Self, weights: Array) -> Array:
-        """Each state that both phases have keeps its value, and new ones start at 0."""
+        """Each state that both phases have keeps its value, and new ones start at 0.
+
+        But once rewards are omitted, a wait that used to end in one leads through new tail states.
+        They start with the value of that wait, or the dip would come before any omission had.
+        """
         places = {state: place for place, state in enumerate(parent.hidden.states)}
         padded = np.pad(weights, ((0, 0), (0, 1)))
-        return padded[:, [places.get(state, -1) for state in self.hidden.states]]
+        carried = padded[:, [places.get(state, -1) for state in self.hidden.states]]
+        histories = tail_histories(self.hidden.design) if self.hidden.design else {}
+        for place, state in enumerate(self.hidden.states):
+            odds = {} if state in places else histories.get(state, {})
+            for history, share in odds.items():
+                carried[:, place] += share / sum(odds.values()) * padded[:, places.get(history, -1)]
+        return carried
 
     Weights, Activity = Weights, Activity
 

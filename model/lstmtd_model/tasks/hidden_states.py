@@ -5,8 +5,8 @@ An observation is a number: a bit for each cue that is on, and `REWARD` if there
 
 import hashlib
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, reduce
 
 import numpy as np
 
@@ -34,6 +34,7 @@ class HiddenModel:
     targets: Array  # [edge]
     observations: Array  # [edge]
     probabilities: Array  # [edge]: of moving there, and showing that
+    design: Design | None = None  # that it was made from
 
     @classmethod
     def of_edges(cls, states: tuple[State, ...], edges: Array) -> "HiddenModel":
@@ -70,8 +71,7 @@ def _hidden_model(design: Design, lasting_hazard: float | None) -> HiddenModel:
         *early, last = _observations(trial)
         state = _ROOT
         for seen in early:
-            prefix = hashlib.blake2b(repr((state, seen)).encode(), digest_size=8).digest()
-            following = "trial", int.from_bytes(prefix)
+            following = _after(state, seen)
             paths[state][following, seen] += probability
             state = following
         tail = trial.length - 1 - len(early)
@@ -88,9 +88,9 @@ def _hidden_model(design: Design, lasting_hazard: float | None) -> HiddenModel:
     states = (*paths, *(("gap", age) for age in range(len(hazards))))
     number = {state: place for place, state in enumerate(states)}
     within = [
-        (number[state], number[to], seen, odds / sum(edges.values()))
-        for state, edges in paths.items()
-        for (to, seen), odds in edges.items()
+        (number[state], number[to], seen, odds / sum(onward.values()))
+        for state, onward in paths.items()
+        for (to, seen), odds in onward.items()
     ]
     gap = len(paths) + np.arange(len(hazards))
     older = np.minimum(gap + 1, gap[-1])
@@ -100,7 +100,28 @@ def _hidden_model(design: Design, lasting_hazard: float | None) -> HiddenModel:
         *((gap, number[to], seen, hazards * odds) for (to, seen), odds in starts.items()),
     ]
     tables = [np.column_stack(np.broadcast_arrays(*columns)) for columns in between]
-    return HiddenModel.of_edges(states, np.concatenate([np.reshape(within, (-1, 4)), *tables]))
+    edges = np.concatenate([np.reshape(within, (-1, 4)), *tables])
+    return replace(HiddenModel.of_edges(states, edges), design=design)
+
+
+def tail_histories(design: Design) -> dict[State, dict[State, float]]:
+    """For each tail state, what may have been seen by then, and how likely that is.
+
+    In another design, whose trial still has an event to come, such a history is a state.
+    """
+    found: dict[State, dict[State, float]] = defaultdict(lambda: defaultdict(float))
+    for trial, probability in zip(design.trials, design.probabilities, strict=True):
+        seen = _observations(trial)
+        history = reduce(_after, seen, _ROOT)
+        for tail in range(trial.length - len(seen), 0, -1):
+            found[_tail(tail)][history] += probability
+            history = _after(history, SILENCE)
+    return found
+
+
+def _after(state: State, seen: int) -> State:
+    history = hashlib.blake2b(repr((state, seen)).encode(), digest_size=8).digest()
+    return "trial", int.from_bytes(history)
 
 
 def _observations(trial: Trial) -> list[int]:

@@ -10,7 +10,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from lstmtd_results.figures.options import Look
-from lstmtd_results.figures.style import FAINT, INK, Sheet, grouped, joined, noted, styled
+from lstmtd_results.figures.style import FAINT, INK, Sheet, grouped, joined, mark_outcomes, styled
+from lstmtd_results.naming import noted
 from lstmtd_results.trial_schemas import Acquisition
 
 _MOST_COLUMNS, _ACROSS = 6, 3
@@ -43,16 +44,9 @@ def draw_acquisition(conditions: Sequence[tuple[str, Acquisition]], **look: Unpa
             own, top = item.maps[name], ax.get_xaxis_transform()
             trials = np.append(0, item.last_trial) + 0.5
             ax.pcolormesh(times, trials, table, cmap=colours, norm=scale, rasterized=True)
-            for marks, symbol in (own.cues_at_s, "s"), (own.rewards_at_s, "v"):
-                ax.plot(
-                    marks,
-                    [1.035] * len(marks),
-                    symbol,
-                    color=INK,
-                    ms=5,
-                    transform=top,
-                    clip_on=False,
-                )
+            above = {"transform": top, "clip_on": False, "in_layout": False}
+            ax.plot(own.cues_at_s, [1.035] * len(own.cues_at_s), "s", color=INK, ms=5, **above)
+            mark_outcomes(ax, own.rewards_at_s, own.sizes, 1.035, **above)
             title = name + (" (mean)" if own.statistic == "mean" else "")
             ax.set_title(textwrap.fill(title, 32), pad=12)
             ax.set_ylim(trials[-1], trials[0])
@@ -66,7 +60,7 @@ def draw_acquisition(conditions: Sequence[tuple[str, Acquisition]], **look: Unpa
     for column in axes.T:
         next(ax for ax in column[::-1] if ax.get_visible()).set_xlabel("Time from trial start (s)")
 
-    text = "■ is a cue's onset, and ▼ a reward or its due time. "
+    text = "■ is a cue's onset, ▼ a reward and ✖ an aversive outcome, given or due. "
     text += "Colours are medians unless marked, and grey is no value. "
     text += grouped(
         {joined(item.model.title, label): item.population for label, item in conditions}

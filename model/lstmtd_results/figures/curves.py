@@ -10,7 +10,8 @@ from lstmtd_model.arrays import Array
 from lstmtd_model.specs.model import ModelInfo
 from lstmtd_results.datasets import ALL_TRIALS
 from lstmtd_results.figures.options import Look
-from lstmtd_results.figures.style import FAINT, Sheet, grouped, joined, noted, styled
+from lstmtd_results.figures.style import FAINT, Sheet, grouped, joined, styled
+from lstmtd_results.naming import noted
 from lstmtd_results.schemas import Curves, Measures
 from lstmtd_results.thinning import extremes
 

@@ -20,9 +20,9 @@ from lstmtd_results.figures.style import (
     grouped,
     joined,
     mark_outcomes,
-    noted,
     styled,
 )
+from lstmtd_results.naming import noted
 from lstmtd_results.thinning import extremes
 
 Probes = Mapping[tuple[str, str], xr.Dataset]  # by the title of a model's row, if any, and a label

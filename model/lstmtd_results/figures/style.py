@@ -19,7 +19,7 @@ from lstmtd_model.validation import nearest
 from lstmtd_results.figures.options import Look
 
 INK, FAINT, AVERSIVE = "#222222", "#c9c9c9", "#b2182b"
-_MOST_SIZES = 24
+_MOST_SIZES = 8
 # Okabe and Ito's colours, which stay apart with any colour vision.
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#8c8c8c"]
 _FONT_SIZE, _LEAST_FONT_SIZE = 11, 6
@@ -150,7 +150,7 @@ class Sheet:
 
     def _characters(self) -> int:
         """Of small text that fit across the figure."""
-        return int(self.figure.get_figwidth() * 15 * _FONT_SIZE / mpl.rcParams["font.size"])
+        return int(self.figure.get_figwidth() * 13.5 * _FONT_SIZE / mpl.rcParams["font.size"])
 
     def _make_room(self, inches: float) -> None:
         if self.is_ours and not self._look.get("size"):
@@ -172,8 +172,11 @@ def mark_outcomes(
                 "label": label,
             } | options
             ax.plot(times[chosen], np.full(chosen.sum(), level), symbol, **style)
+    # Of a run of equal sizes that is long, as where the time is drawn, the last stands for all.
     unusual = np.flatnonzero((sizes != 0) & (sizes != 1))
-    for place in unusual if len(unusual) <= _MOST_SIZES else ():
+    if len(unusual) > _MOST_SIZES:
+        unusual = unusual[np.append(np.diff(sizes[unusual]) != 0, True)]
+    for place in unusual[:_MOST_SIZES]:
         ax.annotate(
             f"{sizes[place]:g}".replace("-", "−"), (times[place], level), (6, 0),
             options.get("transform", "data"), "offset points", va="center", fontsize="x-small",
@@ -198,15 +201,6 @@ def draw_line(ax: Axes, time: ArrayLike, values: ArrayLike, **style: Any) -> Arr
 
 def joined(*names: str) -> str:
     return ", ".join(dict.fromkeys(filter(None, names)))
-
-
-def noted(notes: Iterable[str]) -> str:
-    """The models' notes, each once. Those that differ only in their settings share their end."""
-    remarks = defaultdict(list)
-    for note in dict.fromkeys(filter(None, notes)):
-        start, bracket, end = note.partition(") ")
-        remarks[end].append(start + bracket.strip())
-    return " ".join(f"{' and '.join(starts)} {end}".strip() for end, starts in remarks.items())
 
 
 def grouped(statements: Mapping[str, str]) -> str:

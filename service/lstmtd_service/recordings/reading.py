@@ -23,7 +23,7 @@ def read(data: bytes, mapping: Mapping, owner: str, settings: Settings) -> Recor
     interval_s, name = median_interval(events), PurePath(mapping.filename).name
     step_s = mapping.step_s or default_step(interval_s)
     stepped = Stepped.of(events, step_s)
-    advice = "" if mapping.step_s else "; the model learns best near 10"
+    advice = "" if mapping.step_s else "; the paper's LSTM learns best near 10"
     notes.append(
         f"The step is {step_s:g} s, so the median interval of {interval_s:g} s is "
         f"{stepped.interval} steps{advice}."

@@ -1,6 +1,6 @@
 // The live probe: move the reward or the cue's end, and see the population answer. Nothing is stored.
 import { ask } from "./api.js";
-import { band, chart, edge, line, UNIT_RANGE } from "./charts.js";
+import { band, chart, edge, FROM_ZERO, line, UNIT_RANGE } from "./charts.js";
 import { coalesced, el, errorLine, field, reporting, section } from "./dom.js";
 
 export function liveProbe(path, signal) {

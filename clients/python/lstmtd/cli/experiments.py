@@ -112,6 +112,8 @@ def rank(
     """Rank a sweep's conditions, even while it runs."""
     with open_lab() as lab:
         run = lab.experiment(experiment)
+        if all(item.reached_criterion is None for item in run.info.conditions):
+            raise InputError("", "conditions are ranked by the criterion, which these models lack")
         print_table(run.ranking(by or ()).to_dict("records"))
         if heat_map and not run.spec.sweep:
             raise InputError("--heat-map", "this experiment sweeps nothing")

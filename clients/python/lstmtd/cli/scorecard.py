@@ -22,7 +22,9 @@ def scorecard(
         typer.Option(help="A number, or a Python file of your own; repeatable. Default: all 20."),
     ] = None,
     out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("results/scorecard"),
-    networks: Annotated[int, typer.Option(max=1000, help="For each model and design.")] = 16,
+    networks: Annotated[
+        int, typer.Option(max=1000, help="For each model and design; 8 or more.")
+    ] = 16,
     seed: Annotated[int, typer.Option(min=0, help="Of every random draw.")] = 0,
     force: Force = False,
     models: ModelFiles = None,

@@ -18,6 +18,7 @@ from lstmtd.scorecard.group import Group
 from lstmtd_model.kernel.blame import blamed_on
 from lstmtd_model.specs.model import Model
 from lstmtd_model.validation import InputError, nearest
+from lstmtd_results.naming import noted
 from lstmtd_results.schemas import ModelEntry
 
 Verdict = Literal["pass", "fail", "not applicable"]
@@ -90,7 +91,7 @@ def score(
     for name in set(models) - known.keys():
         raise InputError("model", f"unknown kind {name!r}; {nearest(name, known)}")
     if networks < _LEAST_NETWORKS:
-        raise InputError("networks", f"an interval needs at least {_LEAST_NETWORKS}")
+        raise InputError("networks", f"a confidence interval needs at least {_LEAST_NETWORKS}")
     chosen = [known[name] for name in dict.fromkeys(models or known)]
     card = Card(chosen, list(findings or load()), networks, seed, {})
     designs = {item.design: specs.load(item.design) for item in card.findings}
@@ -139,7 +140,7 @@ def _judge(finding: Finding, training: _Training) -> Cell:
     with blamed_on(Path(finding.judge.__code__.co_filename)), np.errstate(all="ignore"):
         checks, plot = finding.judge(groups)
         if not any(check.rule for check in checks):
-            raise ValueError("it has no check with a rule, so every model would pass")
+            raise ValueError(f"finding {finding.key!r} has no check with a rule, so all would pass")
 
     # A design that sets its own length of training is about learning, and may end before that has.
     lengths = (phase.training for phase in training.design.chain.phases())
@@ -156,6 +157,11 @@ def _judge(finding: Finding, training: _Training) -> Cell:
             *checks,
             Check(_LEARNED, group, share, at_least(0.5)),
         ]
-    first = runs[0].condition()
+    details = (group.run.condition(group.condition) for group in groups if group.was_read)
+    note = noted(item.model.note(item.spec.model) for item in details)
+    if any(check.rule and not check.estimate.n for check in checks):
+        note += (
+            " The model has no value for a statistic. If it never could, give the finding `needs`."
+        )
     experiments = tuple(run.id for run in runs)
-    return Cell(Result(checks, plot), "", experiments, first.model.note(first.spec.model))
+    return Cell(Result(checks, plot), "", experiments, note.strip())
