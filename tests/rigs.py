@@ -56,10 +56,15 @@ def weights(lab, run, condition=0, count=5):
     return [lab.network(key).weights for key in run.networks(condition).index[:count]]
 
 
-def fingerprint(lab, run):
+def fingerprint(lab, run, trials=True):
     """All that an experiment produced, without its id."""
     tables = run.summary(), run.networks(), run.curves(each=True), run.traces()
-    if run.spec.record.each_trial and run.spec.record.networks:
+    if (
+        trials
+        and run.spec.record.each_trial
+        and run.spec.record.networks
+        and run.info.network_steps
+    ):
         tables += (run.trials(),)
     text = repr([table.to_csv() for table in tables]) + repr(weights(lab, run, None, 40))
     digest = hashlib.sha256(text.replace(run.id, "").encode()).hexdigest()

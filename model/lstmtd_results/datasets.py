@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from lstmtd_model.arrays import Array
 from lstmtd_model.specs.model import ModelInfo
-from lstmtd_results.recording_schemas import Steps
+from lstmtd_results.recording_schemas import Prediction
 from lstmtd_results.schemas import Curves, FromNetworks, Measures, ProbeData, Trace
 from lstmtd_results.trial_schemas import NetworkTrials
 
@@ -20,7 +20,7 @@ _UNITS = {
     "time": "s", "time_s": "s", "step_s": "s", "dopamine": "reward", "dopamine_at_cue": "reward",
     "dopamine_at_reward": "reward", "dopamine_at_trial_start": "reward", "value": "reward",
     "us": "reward", "prediction_error": "reward^2", "reward": "reward", "start_s": "s",
-    "cue_at_s": "s", "reward_at_s": "s", "memory_s": "s",
+    "cue_at_s": "s", "reward_at_s": "s", "memory_s": "s", "time_ms": "ms",
 }  # fmt: skip
 _NOTES = ("kept_block", "step_s", "trial_type", "statistic", "networks_total")
 # The axes along which a table has rows. Any other, such as cells or cues, makes columns.
@@ -188,9 +188,25 @@ def _curve_statistics(curves: Curves, measures: Measures) -> xr.Dataset:
     return xr.Dataset({name: (dims, v[None]) for name, v in columns.items()}, coordinates)
 
 
-def steps_dataset(steps: Steps) -> xr.Dataset:
-    variables = {name: ("time", _floats(values)) for name, values in steps if name != "time_s"}
-    return _with_units(xr.Dataset(variables, {"time": steps.time_s}))
+def step_columns(prediction: Prediction) -> dict[str, Array]:
+    """With a column for each cue, and with times also in the recording's own unit."""
+    steps = prediction.steps
+    columns = {name: _floats(values) for name, values in steps if name != "cues"}
+    cues = {f"cs_{cue}": _floats(values) for cue, values in steps.cues.items()}
+    return in_own_unit(columns | cues, prediction.unit)
+
+
+def in_own_unit(columns: dict[str, Any], unit: str) -> dict[str, Any]:
+    times = [name for name in ("time_s", "onset_s", "reward_s") if name in columns and unit == "ms"]
+    return columns | {f"{name[:-2]}_ms": (1000 * _floats(columns[name])).round(3) for name in times}
+
+
+def steps_dataset(prediction: Prediction) -> xr.Dataset:
+    columns = step_columns(prediction)
+    time = columns.pop("time_s")
+    # HDF5 takes a slash for a path.
+    variables = {name.replace("/", "_"): ("time", values) for name, values in columns.items()}
+    return _with_units(xr.Dataset(variables, {"time": time}))
 
 
 def tidy(data: xr.Dataset) -> pd.DataFrame:

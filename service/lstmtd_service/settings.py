@@ -49,6 +49,7 @@ class Settings(BaseSettings):
 
     max_body_bytes: PositiveInt = 1_000_000
     max_upload_bytes: PositiveInt = 50_000_000
+    max_trace_bytes: PositiveInt = 200_000_000
     max_unpacked_bytes: PositiveInt = 200_000_000
     max_rows: PositiveInt = 1_000_000
     max_bundle_bytes: PositiveInt = 2_000_000_000

@@ -1,7 +1,8 @@
 """A unit of work, and the pure function that a worker applies to it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from lstmtd_service import blobs
 
 # How long a unit that nobody wants any more may run on, since ending its worker costs as much.
 GRACE_S = 2
+Result = TypeVar("Result")
 
 
 class StoredCohort(NamedTuple):
@@ -53,6 +55,34 @@ class Unit:
     engine: Engine
     engine_version: int
     model: str  # its kind's version, which a worker must have
+
+
+@dataclass
+class Call:
+    """A job's piece of work: a function of the model package, and its arguments."""
+
+    function: Callable[..., object]
+    arguments: tuple[object, ...]
+    model: str | None  # as for a unit
+    engine: Engine = "vector"
+
+
+class Job(Protocol):
+    """What the work of a long job has at hand. Each method raises once the job is not wanted."""
+
+    @property
+    def slots(self) -> int:
+        """How many calls can run at once."""
+
+    def call(self, kind: str | None, function: Callable[..., Result], *arguments: Any) -> Result:
+        """On a worker that has this kind of model."""
+
+    def report(self, progress: float) -> None: ...
+
+    def save(self, part: str, content: str) -> None: ...
+
+    def saved(self, part: str) -> str | None:
+        """What an earlier attempt left."""
 
 
 class TraceRow(NamedTuple):
@@ -96,10 +126,10 @@ def warm_up(models: list[registry.ModelFile], gpu: bool = False) -> bool:
     return True
 
 
-def attempt(unit: Unit) -> list[Outcome] | str:
+def attempt(unit: Unit | Call) -> list[Any] | str:
     """The outcomes, or else the reason as text, which any process can read."""
     try:
-        return run_unit(unit)
+        return run_unit(unit) if isinstance(unit, Unit) else [unit.function(*unit.arguments)]
     except Exception as error:
         return f"{type(error).__name__}: {error}"
 

@@ -75,9 +75,9 @@ def test_the_dopamine_matrix_is_of_medians():
     [([90, 90], "reproduced"), ([90, 55], "partly"), ([10, 55], "not reproduced")],
 )
 def test_a_verdict_follows_from_the_intervals(successes, verdict):
-    checks = [paper.Check("", "", checks.proportion(k, 100), checks.above(0.5)) for k in successes]
-    checks.append(paper.Check("", "", checks.median([])))
-    assert paper.Finding(0, "", "", "", checks, None).verdict == verdict
+    made = [paper.Check("", "", checks.proportion(k, 100), checks.above(0.5)) for k in successes]
+    made.append(paper.Check("", "", checks.median([])))
+    assert paper.Finding(0, "", "", "", made, None).verdict == verdict
 
 
 def test_differences_have_their_intervals():

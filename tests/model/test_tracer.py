@@ -40,7 +40,7 @@ EXPECTED = [np.ravel(eval(text, {"np": np}, GIVEN)).astype(float) for text in EX
 
 class Calculator(Kind):
     name = "calculator"
-    signals = {"dopamine": Signal("delta"), "results": Signal("results")}  # noqa: RUF012
+    signals = {"dopamine": Signal("delta"), "results": Signal("results")}
 
     class Weights(NamedTuple):
         v: Annotated[Tensor, 3]

@@ -38,7 +38,8 @@ def test_a_database_of_each_schema_is_upgraded_read_and_resumed(rig, revision):
     unfinished = lab.experiment(expected["unfinished"])
     assert 0 < unfinished.info.progress < 1
     unfinished.resume().wait(progress=False)
-    assert fingerprint(lab, unfinished) == fingerprint(lab, train(lab, unfinished.spec))
+    kept, again = revision >= "0003", train(lab, unfinished.spec)  # single trials, that is
+    assert fingerprint(lab, unfinished, kept) == fingerprint(lab, again, kept)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ with lstmtd.local() as lab:
     run.probe(["normal", "omission"]).plot()
 """
 
+from lstmtd.comparisons import Comparison
 from lstmtd.drawing import overlay, timeline
 from lstmtd.errors import (
     ApiError,
@@ -25,6 +26,7 @@ from lstmtd_model.versions import RELEASE as __version__
 
 __all__ = [
     "ApiError",
+    "Comparison",
     "Conflict",
     "Error",
     "ExperimentFailed",

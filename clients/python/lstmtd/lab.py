@@ -6,21 +6,24 @@ from contextlib import ExitStack, suppress
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
 
-from lstmtd import specs
+from lstmtd import comparisons, specs
+from lstmtd.comparisons import Comparison
 from lstmtd.errors import NotFound, Unreachable, as_invalid_input, needing_the_full_install
 from lstmtd.probe import Probe, Trials, probe_spec, send_probe
-from lstmtd.recordings import Prediction, Recording, Source, send_table
+from lstmtd.recordings import Prediction, Recording
 from lstmtd.run import Run
 from lstmtd.transport import Transport, no_key
+from lstmtd.uploads import Source, key_of, send_events
+from lstmtd_model.specs.comparison import ComparisonSpec
 from lstmtd_model.specs.experiment import Spec
 from lstmtd_model.validation import InputError, clean_key, within
+from lstmtd_results import job_schemas, schemas
 from lstmtd_results import recording_schemas as recorded
-from lstmtd_results import schemas
 from lstmtd_results.portal_schemas import Link
 
 File = str | os.PathLike[str]
@@ -176,7 +179,7 @@ class Lab:
 
     def inspect(self, source: Source, **layout: object) -> recorded.Inspection:
         """An event table's labels, their counts and intervals, and its likely unit."""
-        return send_table(
+        return send_events(
             self._transport, recorded.Inspection, "recordings/inspections", source, layout
         )
 
@@ -188,13 +191,12 @@ class Lab:
         reward: str | Sequence[str] = (),
         **options: object,
     ) -> Recording:
-        """Read a file, a DataFrame, or a dictionary of arrays of times by label.
+        """Read a file, several files, a DataFrame, or a dictionary of arrays of times by label.
 
-        The options are `paradigm`, `unit`, `cue_offset`, `cue_duration_s`, `step_s`, `time_column`
-        and `label_column`; docs/recordings.md explains them.
+        docs/files.md explains the options.
         """
         query = options | {"cue": cue, "reward": reward}
-        info = send_table(self._transport, recorded.Recording, "recordings", source, query)
+        info = send_events(self._transport, recorded.Recording, "recordings", source, query)
         return Recording(self._transport, info)
 
     def recording(self, recording_id: str) -> Recording:
@@ -202,6 +204,36 @@ class Lab:
             recorded.Recording, "GET", f"recordings/{_segment(recording_id)}"
         )
         return Recording(self._transport, info)
+
+    def compare(self, manifest: Any, *, progress: bool = True, **options: Any) -> Comparison:
+        """Upload a manifest's files, and queue a comparison of models on them.
+
+        The manifest is a file, a DataFrame or a list of rows. The options are those of reading,
+        such as `cue` and `trace_column`, and of comparing, such as `models` and `naive`.
+        """
+        spec = {name: options.pop(name) for name in options.keys() & ComparisonSpec.model_fields}
+        sessions, notes = comparisons.upload(self._transport, manifest, options, progress)
+        comparison = self.submit_comparison(spec | {"sessions": sessions})
+        comparison.notes = notes
+        return comparison
+
+    def submit_comparison(self, spec: Mapping[str, object]) -> Comparison:
+        """Of stored recordings and traces. If you asked for the same before, that one goes on."""
+        body = {name: spec[name] for name in sorted(spec) if spec[name] is not None}
+        key = key_of(b"", [body, [model.version for model in self.models()]])
+        info = self._transport.ask(
+            job_schemas.Comparison, "POST", "comparisons", body=body, idempotency_key=key
+        )
+        comparison = Comparison(self._transport, info)
+        return comparison.resume() if info.status in ("cancelled", "failed") else comparison
+
+    def comparison(self, comparison_id: str) -> Comparison:
+        path = f"comparisons/{_segment(comparison_id)}"
+        return Comparison(self._transport, self._transport.ask(job_schemas.Comparison, "GET", path))
+
+    def comparisons(self) -> Iterator[job_schemas.JobSummary]:
+        """Stored comparisons, newest first."""
+        return self._transport.pages(job_schemas.JobSummary, "comparisons")
 
     def upload_weights(self, weights: Sequence[Mapping[str, object]], spec: specs.Source) -> Run:
         """An experiment of your own networks, to probe or to train further."""
@@ -217,11 +249,12 @@ class Lab:
         )
         return Run(self._transport, info)
 
-    def download(self, result: Result, file: File) -> None:
-        """Save a result in the format of the file's ending."""
+    def download(self, result: Result, file: File, *, species: str | None = None) -> None:
+        """Save a result in the format of the file's ending. DANDI needs NWB's `species`."""
         ending = Path(file).suffix.lower()[1:]
         path, _, query = _under_v1(result).partition("?")
         options = httpx.QueryParams(query).set("format", {"nc": "netcdf"}.get(ending, ending))
+        options = options.set("species", species) if species else options
         self._transport.download(f"{path}?{options}", Path(file))
 
     def share(self, result: Result, expires_in_s: float = 7 * 86400) -> Link:

@@ -1,12 +1,10 @@
 """A lab's own recording, and the dopamine that networks predict for it."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from pydantic import BaseModel
-
+from lstmtd import uploads
 from lstmtd.errors import Error
 from lstmtd.run import Run
 from lstmtd.transport import Transport
@@ -19,8 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from numpy.typing import ArrayLike
 
-Source = Union[str, os.PathLike[str], "pd.DataFrame", Mapping[str, "ArrayLike"]]
-Answer = TypeVar("Answer", bound=BaseModel)
+_NOT_REAL = ("trial_type", "reward_label", "rewards")
 
 
 class Prediction:
@@ -41,30 +38,54 @@ class Prediction:
 
     def to_dataframe(self) -> "pd.DataFrame":
         """A row for each of the model's steps, on the recording's clock."""
-        return self._table(self.data.steps)
+        from lstmtd_results.datasets import step_columns
+
+        return self._table(step_columns(self.data))
 
     def trials(self) -> "pd.DataFrame":
-        table = self._table(self.data.trials)
+        from lstmtd_results.datasets import in_own_unit
+
+        known = {name: values for name, values in self.data.trials if values is not None}
+        table = self._table(in_own_unit(known, self.data.unit))
         return table.set_axis(table.index + 1).rename_axis("trial")
 
-    def regressor(self) -> "pd.DataFrame":
-        """Dopamine through the sensor, at your timestamps."""
-        if not self.data.regressor:
-            raise ValueError("Give `times_s` or `sensor_decay_s` to `predict` to get a regressor.")
-        return self._table(self.data.regressor)
+    def regressor(
+        self, times_s: "ArrayLike | None" = None, sensor_decay_s: float | None = None
+    ) -> "pd.DataFrame":
+        """Dopamine through the sensor, at your timestamps: those given here, or to `predict`."""
+        import numpy as np
+
+        from lstmtd_model.measures.regression import resample
+        from lstmtd_results.datasets import in_own_unit
+
+        if times_s is not None:
+            steps, times = self.data.steps, np.asarray(times_s, float)
+            dopamine, decay_s = (
+                np.array(steps.dopamine, float),
+                sensor_decay_s or self.data.sensor_decay_s,
+            )
+            columns = {
+                "time_s": times,
+                "dopamine": resample(np.array(steps.time_s), dopamine, times, decay_s),
+            }
+        elif self.data.regressor:
+            columns = dict(self.data.regressor)
+        else:
+            raise ValueError("Give `times_s` here or to `predict`, to get a regressor.")
+        return self._table(in_own_unit(columns, self.data.unit))
 
     def plot(self, **look: Unpack[Look]) -> "Figure":
         from lstmtd_results.figures.predictions import draw_prediction
 
         return draw_prediction(self.data, **look)
 
-    def _table(self, columns: BaseModel) -> "pd.DataFrame":
+    def _table(self, columns: dict[str, Any]) -> "pd.DataFrame":
         import pandas as pd
 
         from lstmtd_results.datasets import population_columns
 
-        table = pd.DataFrame(dict(columns))
-        table = table.astype({name: float for name in table if name != "trial_type"})
+        table = pd.DataFrame(columns)
+        table = table.astype({name: float for name in table if name not in _NOT_REAL})
         return table.assign(**population_columns(self.data))
 
 
@@ -85,7 +106,7 @@ class Recording:
         """A spec to edit and submit: the recording replayed, or the design that it shows."""
         spec = {"replay": self.info.replay_spec, "design": self.info.design_spec}[train_on]
         if not spec:
-            raise Error(" ".join(self.info.notes))
+            raise Error(" ".join(self.info.notes) or "No reward follows a cue in this recording.")
         return spec.model_dump(mode="json", exclude_defaults=True)
 
     def predict(
@@ -118,21 +139,16 @@ class Recording:
         path = f"recordings/{self.id}/predictions"
         return Prediction(self._transport.ask(schemas.Prediction, "POST", path, body=body))
 
+    def add_trace(self, source: uploads.TraceSource, **layout: object) -> schemas.RecordedTrace:
+        """Store a signal to compare models on: a file, a DataFrame, or `(times_s, values)`."""
+        file = source if isinstance(source, str | os.PathLike) else layout.get("filename", "trace")
+        name = Path(str(file)).stem
+        return uploads.send_trace(
+            self._transport, self.id, uploads.read_trace(source, self.info, layout), name
+        )
+
+    def traces(self) -> list[schemas.RecordedTrace]:
+        return list(self._transport.pages(schemas.RecordedTrace, f"recordings/{self.id}/traces"))
+
     def delete(self) -> None:
         self._transport.send("DELETE", f"recordings/{self.id}")
-
-
-def send_table(
-    transport: Transport, model: type[Answer], path: str, source: Source, query: dict[str, object]
-) -> Answer:
-    if isinstance(source, str | os.PathLike):
-        file = Path(source).expanduser()
-        return transport.ask(model, "POST", path, file=file, query={"filename": file.name} | query)
-    import pandas as pd
-
-    if isinstance(source, Mapping):
-        parts = [pd.DataFrame({"time": times, "event": label}) for label, times in source.items()]
-        source = pd.concat(parts)
-    # Nine decimals are no thousands group, so no number in this text is ambiguous.
-    text = source.to_csv(index=False, float_format="%.9f")
-    return transport.ask(model, "POST", path, file=text.encode(), query=query)

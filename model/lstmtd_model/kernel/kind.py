@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from operator import attrgetter
+from operator import attrgetter, mul
 from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar, get_args, get_type_hints
 
@@ -114,6 +114,19 @@ class Kind:
     def advice(cls, task: ResolvedTask) -> str | None:
         """A warning for an estimate, if the model is known to do badly on such a task."""
         return None
+
+    @classmethod
+    def candidates(cls, parameters: Any) -> Mapping[str, Sequence[float]]:
+        """Values of its main rates, among which a comparison chooses for each animal."""
+        own = {name: value for name, value in parameters if name in rate_names(cls) and value}
+        return {
+            name: [change(own[name], factor) for factor in factors]
+            for name, change, factors in (
+                ("gamma", pow, (1, 0.25, 3, 9)),
+                ("alpha_td", mul, (1, 0.1, 0.3, 3)),
+            )
+            if name in own
+        }
 
     def refusal(self, size: float, *, learn: bool) -> str | None:
         """Why it cannot take a reward of this size, and the cure. Below 0 is aversive."""

@@ -9,7 +9,7 @@ result. In each matrix, the row is the earlier event and the column the later.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -137,6 +137,11 @@ class ANCCR(Kind):
     @classmethod
     def sizes(cls, parameters: Any, task: ResolvedTask) -> dict[str, Size]:
         return {"cue": task.cues, "event_type": task.cues + 2, "omissions": parameters.omissions}
+
+    @classmethod
+    def candidates(cls, parameters: Any) -> Mapping[str, Sequence[float]]:
+        factors = {"memory_s": (1, 0.3, 3, 10), "alpha_memory": (1, 0.3, 3, 10)}
+        return {name: [getattr(parameters, name) * k for k in own] for name, own in factors.items()}
 
     def refusal(self, size: float, *, learn: bool) -> str | None:
         return (

@@ -7,7 +7,9 @@ import numpy as np
 
 from lstmtd_model.measures.stepping import Stepped, gaps_between
 from lstmtd_model.specs.experiment import Spec
+from lstmtd_model.specs.model import Model
 from lstmtd_model.studies.sweep import expand
+from lstmtd_model.tasks.clock import Clock
 from lstmtd_model.tasks.design import MOST_BLOCK_STEPS, Trial, make_trial
 from lstmtd_model.tasks.times import MOST_DISTINCT_TRIALS
 from lstmtd_model.validation import InputError, parse
@@ -31,11 +33,7 @@ def replay_spec(stepped: Stepped, name: str, notes: list[str]) -> Spec:
         label = names.setdefault(trial, f"{stepped.name(trial)} ({len(names) + 1})")
         sequence.append((stepped.clock.seconds(start - end), label))
         end = start + trial.length
-    types = [
-        _trial_type(stepped, trial, label)
-        | {"rewards": [_reward(stepped, step, size) for step, size in trial.due]}
-        for trial, label in names.items()
-    ]
+    types = [fixed_type(stepped, trial, label) for trial, label in names.items()]
     try:
         return _spec(stepped, f"{name[:180]}, replayed", trial_types=types, sequence=sequence)
     except InputError as error:
@@ -48,33 +46,11 @@ def replay_spec(stepped: Stepped, name: str, notes: list[str]) -> Spec:
 
 def design_spec(stepped: Stepped, name: str, notes: list[str]) -> Spec | None:
     """A trial type for each combination of cues, with its rewards' probability and times."""
-    seconds, groups = stepped.clock.seconds, defaultdict(list)
+    groups = defaultdict(list)
     for item in stepped.trials:
         groups[tuple(sorted({cue for cue, _, _ in item.trial.spans}))].append(item.trial)
-    types = []
-    for trials in groups.values():
-        paid = [trial for trial in trials if trial.rewards]
-        ((usual, _),) = Counter(paid or trials).most_common(1)
-        kind = _trial_type(stepped, usual, stepped.name(usual).rpartition(",")[0])
-        if paid:
-            steps = sorted(trial.rewards[0][0] for trial in paid)
-            varied = steps[0] != steps[-1]
-            sample = [seconds(step) for step in steps[:: 1 + len(steps) // 200]]
-            at = {"choice": sample} if varied else seconds(steps[0])
-            kind["rewards"] = [{"at_s": at, "probability": round(len(paid) / len(trials), 3)}]
-            for place, span in enumerate(kind["cues"]):
-                lags = {t.spans[place][2] - t.rewards[0][0] for t in paid if len(t.spans) > place}
-                if varied and lags <= {0, 1}:
-                    span["off_s"] = "reward"
-        types.append(kind | {"weight": len(trials)})
-    if any(len(item.trial.rewards) > 1 for item in stepped.trials):
-        notes.append("The inferred design has only the first reward of each trial.")
-
-    gaps = gaps_between(stepped.trials) or [stepped.gap]
-    # The middle 90% of a uniform range gives its ends, whatever pauses the recording has.
-    low, high = np.quantile(gaps, [0.05, 0.95])
-    bounds = max(min(gaps), low - (high - low) / 18), min(max(gaps), high + (high - low) / 18)
-    iti_s = [seconds(max(1, round(bound))) for bound in bounds]
+    types = [kind for trials in groups.values() for kind in _types_of(stepped, trials)]
+    iti_s = uniform_gaps(stepped.clock, gaps_between(stepped.trials) or [stepped.gap])
     try:
         return _spec(stepped, f"{name[:180]}, as a design", trial_types=types, iti_s=iti_s)
     except InputError as error:
@@ -82,8 +58,57 @@ def design_spec(stepped: Stepped, name: str, notes: list[str]) -> Spec | None:
         return None
 
 
-def _reward(stepped: Stepped, step: int, size: float) -> dict[str, float]:
-    return {"at_s": stepped.clock.seconds(step)} | ({} if size else {"probability": 0})
+def uniform_gaps(clock: Clock, gaps: list[int]) -> list[float]:
+    """The middle 90% of a uniform range gives its ends, whatever pauses the recording has."""
+    low, high = np.quantile(gaps, [0.05, 0.95])
+    bounds = max(min(gaps), low - (high - low) / 18), min(max(gaps), high + (high - low) / 18)
+    return [clock.seconds(max(1, round(bound))) for bound in bounds]
+
+
+def fixed_type(stepped: Stepped, trial: Trial, name: str) -> dict[str, Any]:
+    """The trial type that always gives this very trial."""
+    rewards = [
+        {"at_s": stepped.clock.seconds(step)} | ({"size": size} if size else {"probability": 0})
+        for step, size in trial.due
+    ]
+    return _trial_type(stepped, trial, name) | {"rewards": rewards}
+
+
+def _types_of(stepped: Stepped, trials: list[Trial]) -> list[dict[str, Any]]:
+    """For trials with the same cues: one type, or else one for each number and size of rewards."""
+    name, by_sizes = stepped.name(trials[0]).rpartition(",")[0], defaultdict(list)
+    for trial in trials:
+        by_sizes[tuple(size for _, size in trial.rewards)].append(trial)
+    if len(given := by_sizes.keys() - {()}) > 1 or any(len(sizes) > 1 for sizes in given):
+        return [
+            fixed_type(
+                stepped, _commonest(own), f"{name} ({number})" if len(by_sizes) > 1 else name
+            )
+            | {"weight": len(own)}
+            for number, own in enumerate(by_sizes.values(), 1)
+        ]
+    paid = [trial for trial in trials if trial.rewards]
+    kind = _trial_type(stepped, _commonest(paid or trials), name)
+    if paid:
+        steps, seconds = sorted(trial.rewards[0][0] for trial in paid), stepped.clock.seconds
+        varied = steps[0] != steps[-1]
+        sample = [seconds(step) for step in steps[:: 1 + len(steps) // 200]]
+        kind["rewards"] = [
+            {
+                "at_s": {"choice": sample} if varied else seconds(steps[0]),
+                "probability": round(len(paid) / len(trials), 3),
+                "size": paid[0].rewards[0][1],
+            }
+        ]
+        for place, span in enumerate(kind["cues"]):
+            lags = {t.spans[place][2] - t.rewards[0][0] for t in paid if len(t.spans) > place}
+            if varied and lags <= {0, 1}:
+                span["off_s"] = "reward"
+    return [kind | {"weight": len(trials)}]
+
+
+def _commonest(trials: list[Trial]) -> Trial:
+    return Counter(trials).most_common(1)[0][0]
 
 
 def _trial_type(stepped: Stepped, trial: Trial, name: str) -> dict[str, Any]:
@@ -102,5 +127,6 @@ def _spec(stepped: Stepped, name: str, **task: object) -> Spec:
         "task": {"cues": stepped.cues, **task},
     }
     spec = parse(Spec, document)
-    expand(spec)
+    # Whether the default model takes these sizes is for whoever trains it to find out.
+    expand(spec.model_copy(update={"model": Model(kind="presence")}))
     return spec

@@ -7,6 +7,7 @@ import numpy as np
 from lstmtd_model.arrays import Array
 from lstmtd_model.kernel.packs import Engine
 from lstmtd_model.kernel.play import given, play
+from lstmtd_model.kinds import resolving
 from lstmtd_model.measures.probes import critic_signals
 from lstmtd_model.measures.stepping import Stepped
 from lstmtd_model.specs.events import Events
@@ -19,7 +20,7 @@ _STEPS_AT_A_TIME = 4096  # which stay in the cache
 
 
 class Predicted(NamedTuple):
-    steps: Array  # a record of `COLUMNS` for each step, with medians over the networks
+    steps: Array  # for each step, `COLUMNS` with medians over the networks, and each of the `cues`
     dopamine_at_cue: Array  # for each trial; NaN where it has no cue
     dopamine_at_reward: Array  # or where the reward was due
 
@@ -28,17 +29,19 @@ def predict(
     stepped: Stepped, condition: Condition, weights: Array, learn: bool, engine: Engine
 ) -> Predicted:
     cs, us = stepped.stimuli()
-    omitted = np.zeros((stepped.steps, 1))
-    for item in stepped.trials:
-        if (due := stepped.omitted(item.trial)) is not None:
-            omitted[item.start + due] = 1
+    for size in np.unique(us[us != 0]):
+        resolving.refuse_size(condition.sized.kind, size, "experiment", learn=learn)
+    omitted = stepped.omissions()[:, None]
     signals = play(
         condition.program(learn=learn, record=critic_signals(condition)), weights,
         np.tile(condition.rates, (len(weights), 1)),
         given(_as_trained(cs, stepped.cues, condition)[:, :, None], us[:, None], omitted),
         stepped.steps, engine=engine,
     ).signals  # fmt: skip
-    steps = np.empty(stepped.steps, [(name, float) for name in COLUMNS])
+    steps = np.empty(
+        stepped.steps, [*((name, float) for name in COLUMNS), ("cues", "u1", cs.shape[1:])]
+    )
+    steps["cues"] = cs
     steps["time_s"], steps["cs"], steps["us"] = stepped.times(), cs.max(axis=1), us
     has_value = "value" in condition.shape.signal_shapes
     for start in range(0, stepped.steps, _STEPS_AT_A_TIME):
@@ -60,8 +63,7 @@ def predict(
 
 def fitted_span(events: Events, interval_s: float) -> tuple[Array, float]:
     """The trials' onsets and their end. No step enters, so all models are fitted to the same."""
-    onsets = np.unique([on for spans in events.cues.values() for on, _ in spans])
-    return onsets, max(onsets[-1], events.rewards[-1]) + interval_s / 2
+    return np.array(events.onsets), max(events.onsets + events.rewards) + interval_s / 2
 
 
 def _as_trained(cs: Array, cues: list[str], condition: Condition) -> Array:

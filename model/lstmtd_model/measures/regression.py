@@ -46,7 +46,7 @@ def resample(step_times: Array, dopamine: Array, times: Array, decay_s: float | 
 
 
 def fit(times: Array, regressor: Array, trace: Array, onsets: Array, end_s: float) -> Regression:
-    """trace ≈ gain·regressor + offset, from the first of the `onsets` to `end_s`."""
+    """trace ≈ gain·regressor + offset, from the first of the `onsets` to `end_s`, with gain ≥ 0."""
     used = (times >= onsets[0]) & (times <= end_s) & np.isfinite(regressor) & np.isfinite(trace)
     x, y = regressor[used], trace[used]
     trial = np.searchsorted(onsets, times[used], side="right")
@@ -60,7 +60,7 @@ def fit(times: Array, regressor: Array, trace: Array, onsets: Array, end_s: floa
 
     def line(rows: Array) -> tuple[float, float]:
         centred = x[rows] - x[rows].mean()
-        gain = float(centred @ y[rows] / (centred @ centred or 1))
+        gain = max(0.0, float(centred @ y[rows] / (centred @ centred or 1)))
         return gain, float(y[rows].mean() - gain * x[rows].mean())
 
     error = baseline = 0.0

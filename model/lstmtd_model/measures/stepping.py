@@ -5,6 +5,7 @@ counted from there, so that a constant interval stays constant.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -39,20 +40,37 @@ class _Event(NamedTuple):
     time_s: float
     cue: int | None  # None for a reward
     steps: int  # how long a cue lasts, or the step of a reward
+    size: float = 0.0
 
 
-def _lags(events: Events) -> dict[float, float]:
-    """By cue onset: the time to the first reward, if that comes before another cue does."""
-    onsets = np.unique([on for spans in events.cues.values() for on, _ in spans])
-    rewards = np.array(events.rewards)
-    cued, first = np.unique(np.searchsorted(onsets, rewards) - 1, return_index=True)
-    return {onsets[k]: rewards[r] - onsets[k] for k, r in zip(cued, first, strict=True) if k >= 0}
+class Timing(NamedTuple):
+    """When rewards usually come, in seconds after a cue."""
+
+    interval_s: float  # the median
+    by_cue: dict[str, float]
+
+    @classmethod
+    def of(cls, days: Iterable[Events]) -> "Timing":
+        """A day without rewards, as in extinction, says nothing of this."""
+        every: list[float] = []
+        own: dict[str, list[float]] = defaultdict(list)
+        trials: dict[str, int] = defaultdict(int)
+        for events in days:
+            every += (lags := cued_lags(events)).values()
+            for cue, spans in events.cues.items() if lags else ():
+                own[cue] += [lags[on] for on, _ in spans if on in lags]
+                trials[cue] += len(spans)
+        if not every:
+            raise InputError("reward", "no reward follows a cue; are the two labels swapped?")
+        interval_s = round(float(np.median(every)), 6)
+        return cls(interval_s, {cue: _usual_lag(own[cue], trials[cue], interval_s) for cue in own})
 
 
-def median_interval(events: Events) -> float:
-    if not (lags := _lags(events)):
-        raise InputError("reward", "no reward follows a cue; are the two labels swapped?")
-    return round(float(np.median(list(lags.values()))), 6)
+def cued_lags(events: Events) -> dict[float, float]:
+    """By cue onset: the time to the first outcome, if that comes before another cue does."""
+    onsets, due = events.onsets, [time for time, _ in events.outcomes]
+    cued, first = np.unique(np.searchsorted(onsets, due) - 1, return_index=True)
+    return {onsets[k]: due[r] - onsets[k] for k, r in zip(cued, first, strict=True) if k >= 0}
 
 
 def _usual_lag(lags: list[float], trials: int, interval_s: float) -> float:
@@ -80,14 +98,17 @@ class Stepped:
     anchors: tuple[list[int], list[float]]  # steps whose true times are known
 
     @classmethod
-    def of(cls, events: Events, step_s: float) -> "Stepped":
-        clock, interval_s = Clock(step_s), median_interval(events)
+    def of(cls, events: Events, step_s: float, timing: Timing | None = None) -> "Stepped":
+        """One of several days takes the `timing` of them all."""
+        clock, outcomes = Clock(step_s), events.outcomes
+        interval_s, by_cue = timing or Timing.of([events])
         cues = sorted(
-            (on, cue, off) for cue, spans in enumerate(events.cues.values()) for on, off in spans
+            ((on, cue, off) for cue, spans in enumerate(events.cues.values()) for on, off in spans),
+            key=lambda span: span[:2],
         )
-        origin = cues[0][0]
-        ends = [events.rewards[-1], *(off or on for on, _, off in cues)]
-        if (max(ends) - min(origin, events.rewards[0])) / step_s > MOST_STEPS:
+        origin = (cues or outcomes)[0][0]
+        moments = [origin, *(time for time, _ in outcomes), *(off or on for on, _, off in cues)]
+        if np.ptp(moments) / step_s > MOST_STEPS:
             raise InputError(
                 "step_s",
                 f"the recording is over {MOST_STEPS:,} steps of {step_s:g} s; check its unit and "
@@ -97,21 +118,18 @@ class Stepped:
         def steps(later: float, earlier: float) -> int:
             return clock.nearest(round(later - earlier, 6))
 
-        onsets, lags = np.array([on for on, _, _ in cues]), _lags(events)
-        usual_s = [
-            _usual_lag([lags[on] for on, _ in spans if on in lags], len(spans), interval_s)
-            for spans in events.cues.values()
-        ]
-        rewards: list[tuple[int, float, float | None]] = []  # step, time, its cue's onset
+        onsets = np.array([on for on, _, _ in cues])
+        usual_s = [by_cue.get(cue, interval_s) for cue in events.cues]
+        rewards: list[tuple[int, float, float | None, float]] = []  # step, time, cue's onset, size
         lag_of: dict[float, int] = {}
-        latest = np.searchsorted(onsets, events.rewards, side="right") - 1
-        for time, index in zip(events.rewards, latest, strict=True):
+        latest = np.searchsorted(onsets, [time for time, _ in outcomes], side="right") - 1
+        for (time, size), index in zip(outcomes, latest, strict=True):
             own = index >= 0 and time - onsets[index] <= _OWN_REWARD * usual_s[cues[index][1]]
             onset = float(onsets[index]) if own else None
             base = time if onset is None else onset
             step = steps(base, origin) + steps(time, base)
             step = max(step, rewards[-1][0] + 1) if rewards else step  # none is lost to a neighbour
-            rewards.append((step, time, onset))
+            rewards.append((step, time, onset, size))
             if onset is not None:
                 lag_of.setdefault(onset, step - steps(onset, origin))
 
@@ -126,9 +144,9 @@ class Stepped:
             start, lasts = steps(on, origin), max(1, lasts)
             items.append(_Event(start, start + max(lasts, lag_of.get(on, 0) + 1), on, cue, lasts))
         first_step: dict[float, int] = {}
-        for step, time, onset in rewards:  # a reward holds its trial open from the cue onward
+        for step, time, onset, size in rewards:  # each holds its trial open from the cue onward
             start = step if onset is None else first_step.setdefault(onset, steps(onset, origin))
-            items.append(_Event(start, step + 1, time, None, step))
+            items.append(_Event(start, step + 1, time, None, step, size))
         trials = _group(sorted(items, key=lambda item: (item.start, item.time_s)))
 
         gap = max(1, int(np.median(gaps_between(trials) or [5 * interval])))
@@ -162,10 +180,18 @@ class Stepped:
             item.trial.draw(cs, us, item.start)
         return cs, us
 
+    def omissions(self) -> Array:
+        """1 on each step that `omitted` gives."""
+        marks = np.zeros(self.steps)
+        for item in self.trials:
+            if (due := self.omitted(item.trial)) is not None:
+                marks[item.start + due] = 1
+        return marks
+
     def reward_due(self, trial: Trial) -> int:
         """The step of its first reward, or on which its last cue usually brings one."""
         cue, on, _ = trial.spans[-1] if trial.spans else (0, 0, 0)
-        return trial.rewards[0][0] if trial.rewards else on + self.usual[cue]
+        return next((step for step, _ in trial.rewards or trial.due), on + self.usual[cue])
 
     def omitted(self, trial: Trial) -> int | None:
         """The step on which its reward was due, if it had none but its cues often bring one."""
@@ -182,7 +208,8 @@ class Stepped:
     def name(self, trial: Trial) -> str:
         present = sorted({cue for cue, _, _ in trial.spans})
         cues = " and ".join(self.cues[cue][: 140 // len(present)] for cue in present) or "no cue"
-        return f"{cues}, {'rewarded' if trial.rewards else 'unrewarded'}"
+        total = sum(size for _, size in trial.rewards)
+        return f"{cues}, {'aversive' if total < 0 else 'rewarded' if total else 'unrewarded'}"
 
 
 def _cues(trial: Trial) -> frozenset[int]:
@@ -206,8 +233,11 @@ def _group(items: list[_Event]) -> list[Placed]:
     trials = []
     for group in groups:
         start = group[0].start
-        spans = [(c, on - start, on - start + n) for on, _, _, c, n in group if c is not None]
-        paid = [(step - start, time) for _, _, time, cue, step in group if cue is None]
-        trial = make_trial(spans, [(step, 1.0) for step, _ in paid])
-        trials.append(Placed(start, trial, group[0].time_s, paid[0][1] if paid else np.nan))
+        spans = [
+            (e.cue, e.start - start, e.start - start + e.steps) for e in group if e.cue is not None
+        ]
+        due = [event for event in group if event.cue is None]
+        trial = make_trial(spans, [(event.steps - start, event.size) for event in due])
+        reward_s = next((event.time_s for event in due if event.size), np.nan)
+        trials.append(Placed(start, trial, group[0].time_s, reward_s))
     return trials

@@ -1,171 +1,152 @@
-"""A file as a table of text: the header found, and each row known by its number in the file."""
+"""A table of text, whichever file it came from, and what its headers and cells say."""
 
-import io
-import json
 import re
-import zipfile
-from collections.abc import Iterator
-from pathlib import PurePath
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from lstmtd_model.validation import InputError
-from lstmtd_results.limits import Limits
-from lstmtd_results.recording_schemas import Layout
+from lstmtd_model.validation import InputError, nearest
+from lstmtd_results.recording_schemas import Unit
 
 MISSING = ("", "n/a", "na", "nan", "none", "null", "-", "#n/a", "inf", "+inf", "infinity")
 NUMBER = r"[-+]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?"
-_MOST_COLUMNS, _MOST_CELLS_A_ROW, _MOST_TITLE_ROWS = 500, 20, 200
+UNITS: dict[str, Unit] = {
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), "s"),
+    **dict.fromkeys(("ms", "msec", "millis", "millisecond", "milliseconds"), "ms"),
+}
+_OTHER_UNITS = {"min", "minutes", "µs", "μs", "ns", "samples", "sample", "frames", "ticks"}
+# The last is for a column that is named by its unit alone.
+TIMES = ("onset", "time", "timestamp", "timestamps", "t", "start", "event time", "start time", "")
 
 
-def read_table(data: bytes, layout: Layout, limits: Limits) -> pd.DataFrame:
-    """`attrs["separator"]` is the one that the file uses, if it is text."""
-    suffix = PurePath(layout.filename).suffix.lower()
-    readers = {".xlsx": _sheets, ".nwb": _trials} | dict.fromkeys((".csv", ".tsv", ".txt"), _texts)
-    if suffix not in readers:
-        raise InputError("filename", f"must end in one of {', '.join(readers)}, to give the format")
-    tables = []
-    try:
-        for cells in readers[suffix](data, limits):
-            _check_size(*cells.shape, limits)
-            if (table := _under_header(cells)) is not None:
-                tables.append(table)
-    except InputError:
-        raise
-    except Exception as error:  # each library has errors of its own for a damaged file
-        cause = " ".join(str(error).split())[:200]
-        raise InputError("file", f"cannot be read as {suffix}: {cause}") from None
-    if not tables:
-        raise InputError(
-            "file",
-            "has no table. It needs a header row and two or more columns, with times as plain "
-            "numbers, not as 01:23 or 1.5 s",
+@dataclass(eq=False)
+class Table:
+    cells: pd.DataFrame  # each row is known by its number in the file
+    name: str = ""  # of its file, its sheet, or its part of an NWB file
+    format: str = ""  # where it is more than a plain table
+    unit: Unit | None = None  # where the format fixes it
+    separator: str | None = None
+    spilled: int | None = None  # a row with more cells than the header
+    has_header: bool = True
+    ends_are_inferred: bool = False
+    notes: list[str] = field(default_factory=list)
+    suggested: dict[str, Any] = field(default_factory=dict)  # options that its reader guesses at
+
+    @classmethod
+    def of_events(
+        cls, labels: ArrayLike, onsets: ArrayLike, offsets: ArrayLike | None = None, **about: Any
+    ) -> "Table":
+        columns = {"time": onsets, "event": labels} | (
+            {} if offsets is None else {"offset": offsets}
         )
-    if sheets := [table.attrs["sheet"] for table in tables if "sheet" in table.attrs]:
-        if layout.sheet in sheets:
-            return tables[sheets.index(layout.sheet)]
-        if layout.sheet or len(sheets) > 1:
-            raise InputError("sheet", f"say which to read: {', '.join(map(repr, sheets[:30]))}")
-    # Read with the right separator, more of a file's cells are numbers.
-    return max(tables, key=lambda table: table.head(50).stack().str.fullmatch(NUMBER).sum())
+        return cls(as_text(pd.DataFrame(columns)), **about)
 
+    @property
+    def columns(self) -> list[str]:
+        return list(self.cells.columns)
 
-def numbers(table: pd.DataFrame, column: str, *, whole_units: bool = False) -> "pd.Series[float]":
-    """A column's numbers, with NaN where it is empty, n/a or infinite."""
-    text = table[column][~table[column].str.lower().isin(MISSING)]
-    for mark in ",", ".":
-        marked = text[text.str.contains(mark, regex=False)]
-        decimal = mark == "." or table.attrs.get("separator") != ","
-        grouped = marked.str.fullmatch(rf"[1-9]\d\d?\d?[{mark}]\d\d\d|[1-9][{mark}]\d\d\d")
-        if len(marked) and grouped.all() and (whole_units or not decimal):
+    def column(self, option: str, given: str | None, usual: Iterable[str] = ()) -> str | None:
+        """The column that an option names, or else the first that has one of the usual names."""
+        return find_column(self.columns, option, given, usual)
+
+    def filled(self, column: str) -> "pd.Series[bool]":
+        return ~self.cells[column].str.lower().isin(MISSING)
+
+    def is_numeric(self, column: str) -> bool:
+        """Mostly, so that one mistyped cell is reported instead of hiding its column."""
+        some = self.cells[column][self.filled(column)].head(200)
+        return bool(some.str.fullmatch(NUMBER).sum() > len(some) / 2 or some.empty)
+
+    def numbers(
+        self, column: str, rows: "pd.Index[int] | None" = None, *, whole_units: bool = False
+    ) -> "pd.Series[float]":
+        """A column's numbers, with NaN where it is empty, n/a or infinite."""
+        cells = self.cells[column] if rows is None else self.cells.loc[rows, column]
+        text = cells[~cells.str.lower().isin(MISSING)]
+        for mark in ",", ".":
+            marked = text[text.str.contains(mark, regex=False)]
+            decimal = mark == "." or self.separator != ","
+            grouped = marked.str.fullmatch(rf"[1-9]\d?\d?[{mark}]\d\d\d")
+            if len(marked) and grouped.all() and (whole_units or not decimal):
+                raise InputError(
+                    f"row {marked.index[0]}",
+                    f"{marked.iloc[0]!r} in {column!r} may have a decimal or a thousands "
+                    "separator; save numbers with a decimal point and no thousands separator",
+                )
+        values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
+        if len(bad := text[~(values.abs() < 1e15)]):
             raise InputError(
-                f"row {marked.index[0]}",
-                f"{marked.iloc[0]!r} in {column!r} may have a decimal or a thousands separator; "
-                "save numbers with a decimal point and no thousands separator",
+                f"row {bad.index[0]}", f"{bad.iloc[0][:40]!r} in {column!r} is no number"
             )
-    values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
-    bad = text[~(values.abs() < 1e15)]
-    if len(bad):
-        raise InputError(f"row {bad.index[0]}", f"{bad.iloc[0][:40]!r} in {column!r} is no number")
-    return values.reindex(table.index)
+        return values.reindex(cells.index)
+
+    def unit_of(self, column: str) -> Unit | None:
+        return stated_unit(column) or self.unit
+
+    def tick_s(self, column: str, unit: Unit | None, tick_s: float | None = None) -> float:
+        """The seconds in one of the column's units, given the user's two options."""
+        stated = self.unit_of(column)
+        if unit and tick_s:
+            raise InputError("tick_s", "cannot go with a unit; give one of them")
+        if stated and (tick_s or unit not in (None, stated)):
+            given = f"{tick_s:g}" if tick_s else unit
+            raise InputError(
+                "tick_s" if tick_s else "unit",
+                f"is {given}, but {column!r} is in {stated}; leave it out",
+            )
+        if tick_s:
+            return tick_s
+        if not stated and len(words := words_of(column)) > 1 and words[-1] in _OTHER_UNITS:
+            raise InputError("tick_s", f"{column!r} is in {words[-1]}; say how many seconds one is")
+        if not (stated or unit) and "tick_s" in self.suggested:
+            raise InputError(
+                "tick_s",
+                f"the file does not say how many seconds one unit of its times is; by the "
+                f"session's length, it is probably {self.suggested['tick_s']:g}",
+            )
+        if not (stated or unit):
+            raise InputError(
+                "unit", f"the file does not say whether {column!r} is in s or ms; say which"
+            )
+        return 0.001 if (stated or unit) == "ms" else 1.0
 
 
-def is_numeric(column: "pd.Series[str]") -> bool:
-    """Mostly, so that one mistyped cell is reported instead of hiding its column."""
-    filled = column[~column.str.lower().isin(MISSING)].head(200)
-    return bool(filled.str.fullmatch(NUMBER).sum() > len(filled) / 2)
+def as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """With rows counted from 1."""
+    return table.astype(str).fillna("").set_axis(np.arange(1, len(table) + 1))
 
 
-def _texts(data: bytes, limits: Limits) -> Iterator[pd.DataFrame]:
-    text = data.decode(json.detect_encoding(data), errors="replace")
-    lines = text.splitlines()
-    for separator in "\t;,":
-        if separator in text:
-            width = 1 + max(line.count(separator) for line in lines)
-            _check_size(len(lines), width, limits)
-            cells = pd.read_csv(
-                io.StringIO(text), sep=separator, header=None, names=range(width), dtype=str,
-                na_filter=False, skip_blank_lines=False, skipinitialspace=True,
-            )  # fmt: skip
-            cells.attrs["separator"] = separator
-            yield cells
+def find_column(
+    columns: list[str], option: str, given: str | None, usual: Iterable[str] = ()
+) -> str | None:
+    if given:
+        for name in columns:
+            if key_of(name) in (key_of(given), f"column {given}"):
+                return name
+        raise InputError(option, f"there is no column {given!r}; {nearest(given, columns[:50])}")
+    stems = {" ".join(stem_of(name)): name for name in reversed(columns) if words_of(name)}
+    return next((stems[name] for name in usual if name in stems), None)
 
 
-def _sheets(data: bytes, limits: Limits) -> Iterator[pd.DataFrame]:
-    import openpyxl
-
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        size = sum(item.file_size for item in archive.infolist())
-    limits.check("max_unpacked_bytes", size, "file", "unpacked bytes", "save the table as CSV")
-    for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True):
-        rows, width = [], 0
-        sheet.reset_dimensions()
-        for row in sheet.iter_rows(values_only=True):
-            rows.append(["" if cell is None else str(cell) for cell in row])
-            _check_size(len(rows), width := max(width, len(row)), limits)
-        cells = pd.DataFrame([row + [""] * (width - len(row)) for row in rows], dtype=str)
-        cells.attrs["sheet"] = sheet.title
-        yield cells
+def words_of(header: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).lower())
 
 
-def _trials(data: bytes, limits: Limits) -> Iterator[pd.DataFrame]:
-    import h5py
-
-    try:
-        import pynwb
-    except ImportError:
-        raise InputError("file", "reading NWB needs lstmtd's 'nwb' extra on the server") from None
-    with h5py.File(io.BytesIO(data)) as file:
-        sizes = []
-
-        def measure(_: str, item: object) -> None:
-            if isinstance(item, h5py.Dataset):
-                if item.external or item.is_virtual:
-                    raise InputError("file", "refers to other files; save its trials on their own")
-                sizes.append(item.nbytes)
-
-        file.visititems(measure)
-        cure = "send its trials table alone"
-        limits.check("max_unpacked_bytes", sum(sizes), "file", "unpacked bytes", cure)
-        with pynwb.NWBHDF5IO(file=file, mode="r", load_namespaces=True) as reader:
-            if (trials := reader.read().trials) is None:
-                raise InputError("file", "has no trials table")
-            _check_size(len(trials), len(trials.colnames), limits)
-            table = trials.to_dataframe(index=True)
-    plain = table.loc[:, table.map(np.isscalar).all()].astype(str)
-    yield pd.DataFrame([list(plain), *plain.to_numpy().tolist()], dtype=str)
+def stem_of(header: str) -> list[str]:
+    return [word for word in words_of(header) if word not in UNITS]
 
 
-def _check_size(rows: int, columns: int, limits: Limits) -> None:
-    if columns > _MOST_COLUMNS:
-        raise InputError("file", f"has over {_MOST_COLUMNS} columns; send those with events alone")
-    size = rows * max(1, columns / _MOST_CELLS_A_ROW)
-    limits.check("max_rows", size, "file", "rows (wide ones count for more)", "send less of it")
+def stated_unit(header: str) -> Unit | None:
+    words = words_of(header)
+    return next((UNITS[word] for word in words[1:] or words if word in UNITS), None)
 
 
-def _under_header(cells: pd.DataFrame) -> pd.DataFrame | None:
-    """The header is the widest row of words that has a row with a number under it."""
-    attributes = cells.attrs
-    cells = cells.fillna("").apply(lambda column: column.str.strip())
-    cells = cells.set_axis(range(1, len(cells) + 1))
-    cells = cells[(cells != "").any(axis="columns")]
-    top = cells.head(_MOST_TITLE_ROWS).to_numpy()
-    numeric = [any(re.fullmatch(NUMBER, cell) for cell in row) for row in top]
-    widths = {
-        place: np.count_nonzero(top[place] != "")
-        for place in range(len(top) - 1)
-        if not numeric[place] and any(numeric[place + 1 : place + 3])
-    }
-    place = max(widths, key=lambda place: widths[place], default=None)
-    if place is None or widths[place] < 2:
-        return None
-    named = top[place] != ""
-    names = [name.lstrip("# ") for name in top[place][named]]
-    if len(set(map(str.casefold, names))) < len(names):
-        raise InputError(f"row {cells.index[place]}", "names a column twice; rename one")
-    body = cells.iloc[place + 1 :]
-    spilled = (body.iloc[:, np.flatnonzero(named)[-1] + 1 :] != "").any(axis="columns")
-    table: pd.DataFrame = body.loc[:, named].set_axis(names, axis="columns")
-    table.attrs = {**attributes, "spilled": list(body.index[spilled][:1])}
-    return table
+def key_of(label: str) -> str:
+    """Labels that differ only as typing, or a spreadsheet, makes them differ are one label."""
+    text = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", text)

@@ -9,12 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
+from lstmtd_results.datasets import step_columns
 from lstmtd_results.figures.options import Look
 from lstmtd_results.figures.style import FAINT, Sheet, draw_line, mark_outcomes, styled
 from lstmtd_results.recording_schemas import Prediction
 from lstmtd_results.thinning import extremes
 
 _CLOSE_UP_TRIALS, _MOST_POINTS, _MOST_MARKERS = 6, 4000, 6
+_SHADES = (FAINT, "#f0d58c", "#a9dcc9", "#e6bcd3")
 _PANELS = ("dopamine", "first_trials", "by_trial")
 _TITLES = {"dopamine": "Dopamine, δ", "value": "Value, V"}
 
@@ -22,7 +24,7 @@ _TITLES = {"dopamine": "Dopamine, δ", "value": "Value, V"}
 @styled
 def draw_prediction(prediction: Prediction, **look: Unpack[Look]) -> Figure:
     """The whole recording, its first trials up close, and each trial's responses."""
-    sheet, steps = Sheet(look), pd.DataFrame(dict(prediction.steps), dtype=float)
+    sheet, steps = Sheet(look), pd.DataFrame(step_columns(prediction))
     trials, panels = (
         pd.DataFrame(dict(prediction.trials)),
         sheet.signals(_PANELS, [*_PANELS, "value"]),
@@ -51,9 +53,12 @@ def _draw_close_up(ax: Axes, steps: pd.DataFrame, trials: pd.DataFrame, colour: 
     end = trials["onset_s"].iloc[_CLOSE_UP_TRIALS] if len(trials) > _CLOSE_UP_TRIALS else np.inf
     near = steps[steps["time_s"] < end][:_MOST_POINTS]
     time, tall = near["time_s"], ax.get_xaxis_transform()
-    ax.fill_between(
-        time, near["cs"], step="post", transform=tall, color=(FAINT, 0.45), lw=0, label="cue"
-    )
+    cues = [name for name in near if str(name).startswith("cs_")] or ["cs"]
+    for cue, shade in zip(cues, cycle(_SHADES), strict=False):
+        label = "cue" if cue == "cs" else str(cue)[3:]
+        ax.fill_between(
+            time, near[cue], step="post", transform=tall, color=(shade, 0.45), lw=0, label=label
+        )
     band = near["dopamine_q25"], near["dopamine_q75"]
     ax.fill_between(time, *band, step="post", color=(colour, 0.25), lw=0, label="quartiles")
     draw_line(ax, time, near["dopamine"], color=colour, lw=1.4, drawstyle="steps-post")

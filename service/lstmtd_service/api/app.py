@@ -15,6 +15,7 @@ from lstmtd_model.versions import RELEASE
 from lstmtd_results.schemas import Problem
 from lstmtd_service.api import (
     caching,
+    comparisons,
     experiments,
     links,
     models,
@@ -73,6 +74,7 @@ def create_app(service: State) -> FastAPI:
         results,
         trials,
         recordings,
+        comparisons,
         stored,
         transfers,
         links,

@@ -16,7 +16,9 @@ from lstmtd_service.api.state import State
 from lstmtd_service.errors import ServiceError, TooLarge
 from lstmtd_service.settings import Settings
 
-_FILES = re.compile(r"/v1/(recordings|recordings/inspections|bundles)$")  # see uploads.py
+_FILES = re.compile(
+    r"/v1/(recordings|recordings/inspections|recordings/[^/]+/traces|bundles)$"
+)  # see uploads.py
 _ARRAYS = re.compile(r"/v1/(recordings/[^/]+/predictions|networks)$")
 _QUICK_BYTES = 20_000
 

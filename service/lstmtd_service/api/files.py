@@ -2,8 +2,8 @@
 
 import io
 import tempfile
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -31,6 +31,15 @@ MEDIA_TYPES = {
     "zip": "application/zip",
 }
 _OVERRIDES = Query(description="Overrides the `Accept` header.")
+
+Species = Annotated[
+    str | None,
+    Query(
+        pattern=r"^([A-Z][a-z]+ [a-z]+|http://purl\.obolibrary\.org/obo/NCBITaxon_\d+)$",
+        max_length=100,
+        description="For NWB: the species that is modelled, as `Mus musculus`. DANDI needs one.",
+    ),
+]
 
 
 def also(*formats: str, status: int = 200) -> dict[int | str, dict[str, Any]]:
@@ -103,7 +112,7 @@ JsonOrFigure = Annotated[str, Depends(_json_or_figure, scope="function")]
 FigureFormat = Annotated[str, Depends(_figure, scope="function")]
 
 
-def send(export: "Export", format: str, status: int = 200) -> Response:
+def send(export: "Export", format: str, species: str | None, status: int = 200) -> Response:
     response: Response
     provenance = as_json(export.provenance)
     if format in FIGURES:
@@ -125,7 +134,7 @@ def send(export: "Export", format: str, status: int = 200) -> Response:
     else:
         from lstmtd_service.formats.nwb import write_nwb
 
-        parts = export.tables(), export.columns(), export.layout, provenance
+        parts = export.tables(), export.columns(), export.layout, provenance, species
         response = send_file(f"{export.name}.nwb", format, lambda path: write_nwb(path, *parts))
     response.status_code = status
     return response
@@ -144,13 +153,18 @@ def send_file(name: str, format: str, write: Callable[[Path], None]) -> Response
 
 
 def send_figure(draw: "Callable[[], Figure]", format: str) -> Response:
+    with drawing():
+        draw().savefig(buffer := io.BytesIO(), format=format, dpi=120)
+    return Response(buffer.getvalue(), media_type=MEDIA_TYPES[format])
+
+
+@contextmanager
+def drawing() -> Iterator[None]:
     import matplotlib
     import matplotlib.pyplot as plt
 
-    buffer = io.BytesIO()
     matplotlib.use("agg")
     try:
-        draw().savefig(buffer, format=format, dpi=120)
+        yield
     finally:
         plt.close("all")
-    return Response(buffer.getvalue(), media_type=MEDIA_TYPES[format])

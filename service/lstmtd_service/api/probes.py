@@ -31,6 +31,7 @@ async def _prober(
     caller: Who,
     request: Request,
     format: files.AnyFormat,
+    species: files.Species = None,
     idempotency_key: IdempotencyKey = None,
 ) -> Callable[[probing.Finder], Response]:
     def answer(find: probing.Finder) -> Response:
@@ -38,13 +39,13 @@ async def _prober(
             caller.must_write()
         probe, signals = probing.run(find, id, spec, service.database, service.settings)
         if not spec.store:
-            return _send(probing.with_signals(probe, signals), format, 201)
+            return _send(probing.with_signals(probe, signals), format, species, 201)
         requester = Requester.of(caller.owner, idempotency_key, spec, id)
         with service.database.write() as connection:
             stored = answers.add(
                 connection, tables.probes, probing.to_store(probe), signals, requester
             )
-        response = _send(probing.stored_probe(*stored), format, 201)
+        response = _send(probing.stored_probe(*stored), format, species, 201)
         response.headers["Location"] = path_of(request, "get_probe", id=stored[0])
         return response
 
@@ -98,16 +99,18 @@ def summarise_probe(id: Id, spec: ProbeBody, service: Service) -> Response:
     responses=files.also(*files.FILES) | caching.NOT_MODIFIED,
     dependencies=[caching.of_probe],
 )
-def get_probe(id: Id, service: Service, format: files.AnyFormat) -> Response:
+def get_probe(
+    id: Id, service: Service, format: files.AnyFormat, species: files.Species = None
+) -> Response:
     """A stored probe."""
     with service.database.read() as connection:
         stored = answers.load(connection, tables.probes, id)
-    return _send(probing.stored_probe(id, *stored), format, 200)
+    return _send(probing.stored_probe(id, *stored), format, species, 200)
 
 
-def _send(probe: ProbeData, format: str, status: int) -> Response:
+def _send(probe: ProbeData, format: str, species: str | None, status: int) -> Response:
     if format == "json":
         return reply(probe, status)
     from lstmtd_service.formats import exporting
 
-    return files.send(exporting.of_probe(probe), format, status)
+    return files.send(exporting.of_probe(probe), format, species, status)

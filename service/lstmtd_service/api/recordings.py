@@ -1,5 +1,7 @@
 """A lab's own event tables, and the dopamine that networks predict for them."""
 
+import secrets
+from pathlib import PurePath
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -11,8 +13,10 @@ from lstmtd_results.recording_schemas import (
     Mapping,
     Prediction,
     PredictionSpec,
+    RecordedTrace,
     Recording,
     RecordingSummary,
+    TraceLayout,
 )
 from lstmtd_results.schemas import Page
 from lstmtd_service.api import caching, files, uploads
@@ -31,7 +35,7 @@ from lstmtd_service.api.conventions import (
 from lstmtd_service.api.state import Service
 from lstmtd_service.experiments import probing
 from lstmtd_service.recordings import predicting
-from lstmtd_service.store import answers, recordings, removal, tables
+from lstmtd_service.store import answers, recorded_traces, recordings, removal, tables
 from lstmtd_service.store.idempotency import Requester
 
 router = APIRouter(tags=["Recordings"])
@@ -92,12 +96,53 @@ def get_recording(id: Id, service: Service) -> Recording:
 
 @router.delete("/recordings/{id}", status_code=204)
 def delete_recording(id: Id, service: Service, caller: Who) -> None:
-    """Delete it with the predictions that you made of it. Experiments that trained on it stay."""
+    """Delete it with its traces, and your predictions of it. Experiments and comparisons stay."""
     with service.database.write() as connection:
         caller.must_own(recordings.find(connection, id, lock=True))
         answers.delete_own(connection, "recording_id", id, caller.owner)
         recordings.delete(connection, id)
     removal.remove_hidden(service.database)
+
+
+@router.post("/recordings/{id}/traces", status_code=201, openapi_extra=uploads.BINARY_BODY)
+def upload_trace(
+    id: Id,
+    layout: Annotated[TraceLayout, Query()],
+    file: uploads.Signal,
+    service: Service,
+    caller: Who,
+    idempotency_key: IdempotencyKey = None,
+) -> RecordedTrace:
+    """Read a signal that was recorded with these events, to compare models on."""
+    from lstmtd_results.event_tables.signals import read_signal
+
+    with service.database.read() as connection:
+        caller.must_own(recordings.find(connection, id))
+        recording = recordings.load(connection, id)
+    requester = Requester.of(caller.owner, idempotency_key, layout, id + uploads.digest(file))
+    times_s, values, notes = read_signal(file, layout, recording, service.settings).binned()
+    trace = RecordedTrace(
+        id=secrets.token_hex(8), recording_id=id, name=PurePath(layout.filename).name,
+        samples=len(values), start_s=times_s[0], end_s=times_s[-1], notes=list(notes),
+    )  # fmt: skip
+    with service.database.write() as connection:
+        return recorded_traces.add(connection, trace, times_s, values, requester)
+
+
+@router.get("/recordings/{id}/traces")
+def list_traces(id: Id, service: Service) -> Page[RecordedTrace]:
+    """The signals that were uploaded for it, newest first."""
+    with service.database.read() as connection:
+        recordings.find(connection, id)
+        return Page(items=recorded_traces.of_recording(connection, id), next=None)
+
+
+@router.delete("/recordings/{id}/traces/{trace}", status_code=204)
+def delete_trace(id: Id, trace: Id, service: Service, caller: Who) -> None:
+    """Finished comparisons of it stay."""
+    with service.database.write() as connection:
+        caller.must_own(recordings.find(connection, id, lock=True))
+        recorded_traces.delete(connection, recorded_traces.find(connection, id, trace))
 
 
 @router.post("/recordings/{id}/predictions", status_code=201, response_model=Prediction)
@@ -134,7 +179,11 @@ def predict_dopamine(
     dependencies=[caching.of_prediction],
 )
 def get_prediction(
-    id: Id, service: Service, format: files.AnyFormat, max_points: MaxPoints = None
+    id: Id,
+    service: Service,
+    format: files.AnyFormat,
+    max_points: MaxPoints = None,
+    species: files.Species = None,
 ) -> Response:
     """A stored prediction. The files hold its `steps`."""
     with service.database.read() as connection:
@@ -145,4 +194,4 @@ def get_prediction(
         return reply(prediction)
     from lstmtd_service.formats import exporting
 
-    return files.send(exporting.of_prediction(prediction), format)
+    return files.send(exporting.of_prediction(prediction), format, species)

@@ -87,6 +87,7 @@ def list_curves(
     service: Service,
     request: Request,
     format: files.AnyFormat,
+    species: files.Species = None,
     condition: ConditionFilter = None,
     each: Annotated[
         bool, Query(description="Give each network's curve, not only statistics.")
@@ -107,7 +108,7 @@ def list_curves(
         from lstmtd_service.formats import exporting
 
         export = exporting.of_curves(service.database, id, condition, each, by_trial_type)
-        return files.send(export, format)
+        return files.send(export, format, species)
     first = max(*read_cursor(cursor, (0,)), condition or 0)
     items: list[Curves] = []
     total = 0
@@ -135,6 +136,7 @@ def list_traces(
     service: Service,
     request: Request,
     format: files.AnyFormat,
+    species: files.Species = None,
     max_points: MaxPoints = None,
     condition: ConditionFilter = None,
     network: Annotated[int | None, Query(ge=0, le=2**31 - 1, description="Its index.")] = None,
@@ -149,7 +151,9 @@ def list_traces(
         from lstmtd_service.formats import exporting
 
         only = {"condition": condition, "network": network}
-        return files.send(exporting.of_traces(service.database, id, max_points, **only), format)
+        return files.send(
+            exporting.of_traces(service.database, id, max_points, **only), format, species
+        )
     items: list[Trace] = []
     total = 0
     with service.database.read() as connection:

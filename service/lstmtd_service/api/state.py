@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -13,7 +14,9 @@ from lstmtd_results.schemas import ACTIVE, Progress
 from lstmtd_service.errors import TooManyStreams
 from lstmtd_service.jobs.cleaner import keep_clean
 from lstmtd_service.jobs.coordinator import POLL_S, Coordinator
+from lstmtd_service.jobs.runner import Runner
 from lstmtd_service.jobs.webhook_sender import WebhookSender
+from lstmtd_service.recordings import comparing
 from lstmtd_service.settings import Settings
 from lstmtd_service.store import experiments, keys
 from lstmtd_service.store.database import Database
@@ -32,6 +35,10 @@ class State:
     def start(self) -> None:
         self._loop = asyncio.get_running_loop()
         self.coordinator = Coordinator(self.database, self.settings, self.announce)
+        kinds = {comparing.KIND: partial(comparing.compare, self.database, self.settings)}
+        self.runner = Runner(
+            self.database, self.settings, self.coordinator.workers, kinds, self.announce
+        )
         self._webhooks = WebhookSender(self.database)
         threading.Thread(
             target=keep_clean, args=(self.database, self._stopped), daemon=True
@@ -39,6 +46,7 @@ class State:
 
     def stop(self) -> None:
         self._stopped.set()
+        self.runner.stop()
         self.coordinator.stop()
         self._webhooks.stop()
 
@@ -49,6 +57,10 @@ class State:
     def _announce(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()
+
+    async def next_change(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._changed.wait(), POLL_S)
 
     @contextmanager
     def stream(self) -> Iterator[None]:

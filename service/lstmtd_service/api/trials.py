@@ -37,6 +37,7 @@ def list_trials(
     service: Service,
     request: Request,
     format: files.AnyFormat,
+    species: files.Species = None,
     condition: ConditionFilter = None,
     network: NetworkFilter = None,
     limit: Limit = 100,
@@ -51,7 +52,7 @@ def list_trials(
     if format != "json":
         from lstmtd_service.formats import exporting
 
-        return files.send(exporting.of_trials(service.database, stored), format)
+        return files.send(exporting.of_trials(service.database, stored), format, species)
     items: list[NetworkTrials] = []
     total, following = 0, None
     for item in stored.tables(read_cursor(cursor, (0, 0))):

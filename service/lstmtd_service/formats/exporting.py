@@ -66,7 +66,7 @@ def of_prediction(prediction: Prediction) -> Export:
     return Export(
         f"prediction-{prediction.id or prediction.recording_id}",
         prediction.provenance,
-        lambda: [datasets.steps_dataset(prediction.steps)],
+        lambda: [datasets.steps_dataset(prediction)],
         lambda: draw_prediction(prediction),
         Sweeps([]),
     )

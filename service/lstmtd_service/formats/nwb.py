@@ -49,6 +49,7 @@ def write_nwb(
     columns: dict[str, str],
     layout: Sweeps,
     provenance: Mapping[str, object],
+    species: str | None,
 ) -> None:
     """The columns that tell sweeps apart become the trials table, and the rest become series.
 
@@ -74,7 +75,7 @@ def write_nwb(
         keywords=["simulation", "dopamine", "temporal-difference learning"],
         notes=json.dumps(provenance),
         subject=pynwb.file.Subject(
-            subject_id=provenance["experiment_id"], sex="U", age="P0D",
+            subject_id=provenance["experiment_id"], species=species, sex="U", age="P0D",
             description="Simulated networks, not an animal",
         ),
     )  # fmt: skip

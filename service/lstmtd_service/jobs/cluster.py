@@ -12,7 +12,7 @@ from lstmtd_service.jobs.nodes import GPU_RESOURCE, RESOURCE, configure_dask
 from lstmtd_service.jobs.workers import Pending
 from lstmtd_service.logs import log
 from lstmtd_service.settings import Settings
-from lstmtd_service.units import Outcome, Unit, attempt
+from lstmtd_service.units import Call, Unit, attempt
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -52,7 +52,7 @@ class Cluster:
             return "No worker is ready: the scheduler does not answer."
         return "No worker is ready: none of this engine version has joined the scheduler."
 
-    def submit(self, unit: Unit) -> Pending:
+    def submit(self, unit: Unit | Call) -> Pending:
         return asyncio.run_coroutine_threadsafe(self._compute(unit), self._loop)
 
     def abandon(self, future: Pending) -> None:
@@ -66,7 +66,7 @@ class Cluster:
         with suppress(asyncio.CancelledError):
             self._loop.run_until_complete(self._main)
 
-    async def _compute(self, unit: Unit) -> list[Outcome]:
+    async def _compute(self, unit: Unit | Call) -> list[Any]:
         from distributed import KilledWorker
 
         task, future = asyncio.current_task(), None
@@ -75,7 +75,7 @@ class Cluster:
         try:
             needs = _needs(unit.model, unit.engine == "cuda")
             future = self._client.submit(attempt, unit, pure=False, resources=needs)
-            reply: list[Outcome] | str = await future
+            reply: list[Any] | str = await future
         except KilledWorker:
             raise RuntimeError("the worker died") from None
         except Exception as error:

@@ -20,9 +20,9 @@ from lstmtd_model.kinds import registry
 from lstmtd_service.jobs.supervisor import start_child
 from lstmtd_service.jobs.workers import Pending
 from lstmtd_service.logs import log
-from lstmtd_service.units import Unit, attempt, warm_up
+from lstmtd_service.units import Call, Unit, attempt, warm_up
 
-_Jobs = queue.SimpleQueue[tuple[Unit, Pending] | None]
+_Jobs = queue.SimpleQueue[tuple[Unit | Call, Pending] | None]
 
 
 class _Pipe:
@@ -73,7 +73,7 @@ class Pool:
             return None
         return f"Workers fail to start: {self._start_error}"
 
-    def submit(self, unit: Unit) -> Pending:
+    def submit(self, unit: Unit | Call) -> Pending:
         future: Pending = Future()
         self._queues[unit.engine == "cuda"].put((unit, future))
         return future

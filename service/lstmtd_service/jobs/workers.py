@@ -1,11 +1,11 @@
 """What the coordinator needs of its workers, wherever they run."""
 
 from concurrent.futures import Future
-from typing import Protocol
+from typing import Any, Protocol
 
-from lstmtd_service.units import Outcome, Unit
+from lstmtd_service.units import Call, Unit
 
-Pending = Future[list[Outcome]]
+Pending = Future[list[Any]]  # a unit's outcomes, or a call's one result
 
 
 class Workers(Protocol):
@@ -24,7 +24,7 @@ class Workers(Protocol):
     def failed_starts(self) -> int:
         """How many times on end a worker has failed to start."""
 
-    def submit(self, unit: Unit) -> Pending:
+    def submit(self, unit: Unit | Call) -> Pending:
         """The future fails if the unit is at fault, and is cancelled if it is merely lost."""
 
     def abandon(self, future: Pending) -> None:

@@ -1,6 +1,7 @@
 """Plays a stored recording through stored networks."""
 
 import math
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from lstmtd_model.arrays import Array
 from lstmtd_model.measures import predictions, regression
-from lstmtd_model.measures.stepping import Stepped
+from lstmtd_model.measures.stepping import Stepped, Timing
 from lstmtd_model.validation import InputError
 from lstmtd_results.recording_schemas import (
     Fit,
@@ -27,7 +28,7 @@ from lstmtd_service.store.answers import Description
 from lstmtd_service.store.database import Database
 
 _STEPS_PER_VALUE = 5  # only medians and quartiles are returned
-_NO_STEPS = Steps(**{name: [] for name in Steps.model_fields})
+_NO_STEPS = Steps.model_validate(dict.fromkeys(predictions.COLUMNS, ()))
 
 
 def predict(
@@ -43,7 +44,10 @@ def predict(
                 f"Experiment {experiment.id} is {experiment.status} at {experiment.progress:.0%}. "
                 'Wait for it or resume it; or send "unfinished": true to use it as it is.'
             )
-        stepped = Stepped.of(recording.events, condition.clock.step_s)
+        # A day without rewards is timed by the task that the networks know.
+        known = Timing(condition.clock.seconds(condition.design.longest_interval), {})
+        timing = None if recording.interval_s else known
+        stepped = Stepped.of(recording.events, condition.clock.step_s, timing)
         size = stepped.steps * max(7, condition.spec.networks / _STEPS_PER_VALUE)
         cure = "use fewer networks or a shorter recording"
         settings.check("max_returned_values", size, "experiment", "values", cure)
@@ -59,6 +63,8 @@ def predict(
         recording_id=recording.id,
         learn=spec.learn,
         sensor_decay_s=spec.sensor_decay_s,
+        unit=recording.unit,
+        cues=stepped.cues,
         steps=_NO_STEPS,
         trials=Trials(
             trial_type=[stepped.name(item.trial) for item in stepped.trials],
@@ -66,6 +72,7 @@ def predict(
             reward_s=_listed([item.reward_s for item in stepped.trials]),
             dopamine_at_cue=_listed(at_cue),
             dopamine_at_reward=_listed(at_reward),
+            **_outcomes(recording, stepped),
         ),
         regressor=None,
         fit=None,
@@ -75,7 +82,7 @@ def predict(
         regressor = regression.resample(steps["time_s"], steps["dopamine"], at, spec.sensor_decay_s)
         prediction.regressor = Regressor(time_s=at.tolist(), dopamine=_listed(regressor))
         if spec.trace is not None:
-            span = predictions.fitted_span(recording.events, recording.interval_s)
+            span = predictions.fitted_span(recording.events, recording.interval_s or 0)
             fit = regression.fit(at, regressor, np.array(spec.trace, float), *span)
             prediction.fit = Fit(**fit._asdict())
     return prediction, steps
@@ -84,7 +91,8 @@ def predict(
 def with_steps(prediction: Prediction, steps: Array, max_points: int | None) -> Prediction:
     """The whole answer, with arrays where its schema says lists."""
     steps = steps[extremes(steps["dopamine"], max_points)]
-    columns: dict[str, Any] = {name: steps[name] for name in Steps.model_fields}
+    columns: dict[str, Any] = {name: steps[name] for name in predictions.COLUMNS}
+    columns["cues"] = {cue: steps["cues"][:, k] for k, cue in enumerate(prediction.cues)}
     return prediction.model_copy(update={"steps": Steps.model_construct(**columns)})
 
 
@@ -93,6 +101,17 @@ def stored_prediction(
 ) -> Prediction:
     fields = probing.from_store(prediction_id, description) | {"steps": _NO_STEPS}
     return with_steps(Prediction.model_validate(fields), steps, max_points)
+
+
+def _outcomes(recording: Recording, stepped: Stepped) -> dict[str, Any]:
+    events, counts = recording.events, [len(item.trial.rewards) for item in stepped.trials]
+    labels = iter(events.labels or (recording.reward_labels or ["reward"]) * len(events.rewards))
+    sizes = iter(events.sizes or [1.0] * len(events.rewards))
+    return {
+        "rewards": counts,
+        "reward_size": [sum(islice(sizes, count)) for count in counts],
+        "reward_label": [" and ".join(dict.fromkeys(islice(labels, count))) for count in counts],
+    }
 
 
 def _timestamps(spec: PredictionSpec) -> Array | None:

@@ -1,29 +1,50 @@
 """An uploaded file, inspected or made into a recording."""
 
 import hashlib
+import io
 import secrets
 from pathlib import PurePath
 
 from lstmtd_model.measures import inference
-from lstmtd_model.measures.stepping import Stepped, default_step, median_interval
-from lstmtd_results.event_tables.labels import Labelled
+from lstmtd_model.measures.stepping import Stepped, Timing, cued_lags, default_step
+from lstmtd_results.event_tables import inspection
+from lstmtd_results.event_tables.labels import Labels
 from lstmtd_results.event_tables.mapping import map_events
-from lstmtd_results.event_tables.tables import read_table
+from lstmtd_results.event_tables.sources import read_tables
 from lstmtd_results.recording_schemas import Inspection, Layout, Mapping, Recording
 from lstmtd_service.settings import Settings
 
 
 def inspect(data: bytes, layout: Layout, settings: Settings) -> Inspection:
-    return Labelled(read_table(data, layout, settings), layout).inspect()
+    tables = read_tables(io.BytesIO(data), layout, settings, inspecting=True)
+    return inspection.inspect(Labels(tables, layout), layout)
 
 
 def read(data: bytes, mapping: Mapping, owner: str, settings: Settings) -> Recording:
-    table = Labelled(read_table(data, mapping, settings), mapping)
-    events, left_out, notes = map_events(table, mapping)
-    interval_s, name = median_interval(events), PurePath(mapping.filename).name
-    step_s = mapping.step_s or default_step(interval_s)
-    stepped = Stepped.of(events, step_s)
-    advice = "" if mapping.step_s else "; the paper's LSTM learns best near 10"
+    labels = Labels(read_tables(io.BytesIO(data), mapping, settings), mapping)
+    recording = Recording(
+        id=secrets.token_hex(8),
+        name=PurePath(mapping.filename).name,
+        owner=owner,
+        input_hash=hashlib.sha256(data).hexdigest(),
+        **map_events(labels, mapping)._asdict(),
+        reward_labels=mapping.reward + mapping.aversive,
+        interval_s=None,
+        step_s=None,
+        replay_spec=None,
+        design_spec=None,
+    )
+    recording.reading_notes = len(recording.notes)
+    if not mapping.partial or cued_lags(recording.events):
+        _add_specs(recording, mapping.step_s)
+    return recording
+
+
+def _add_specs(recording: Recording, given_step_s: float | None) -> None:
+    interval_s, notes = Timing.of([recording.events]).interval_s, recording.notes
+    step_s = given_step_s or default_step(interval_s)
+    stepped = Stepped.of(recording.events, step_s)
+    advice = "" if given_step_s else "; the paper's LSTM learns best near 10"
     notes.append(
         f"The step is {step_s:g} s, so the median interval of {interval_s:g} s is "
         f"{stepped.interval} steps{advice}."
@@ -32,26 +53,14 @@ def read(data: bytes, mapping: Mapping, owner: str, settings: Settings) -> Recor
         own = [
             item.trial for item in stepped.trials if any(c == place for c, _, _ in item.trial.spans)
         ]
-        if paid := sum(bool(trial.rewards) for trial in own):
-            usual_s = stepped.clock.seconds(stepped.usual[place])
+        if paid := [len(trial.rewards) for trial in own if trial.rewards]:
+            usual_s, most = stepped.clock.seconds(stepped.usual[place]), max(paid)
             notes.append(
-                f"{paid} of {len(own)} {cue!r} count as rewarded, about {usual_s:g} s later."
+                f"{len(paid)} of {len(own)} {cue!r} count as rewarded, about {usual_s:g} s later"
+                + (f", with up to {most} rewards." if most > 1 else ".")
             )
     if uncued := sum(not item.trial.spans for item in stepped.trials):
         notes.append(f"{uncued} rewards came long after any cue, and are trials of their own.")
-    replay, design = (
-        infer(stepped, name, notes) for infer in (inference.replay_spec, inference.design_spec)
-    )
-    return Recording(
-        id=secrets.token_hex(8),
-        name=name,
-        owner=owner,
-        input_hash=hashlib.sha256(data).hexdigest(),
-        events=events,
-        left_out=left_out,
-        notes=notes,
-        interval_s=interval_s,
-        step_s=step_s,
-        replay_spec=replay,
-        design_spec=design,
-    )
+    recording.interval_s, recording.step_s = interval_s, step_s
+    recording.replay_spec = inference.replay_spec(stepped, recording.name, notes)
+    recording.design_spec = inference.design_spec(stepped, recording.name, notes)

@@ -32,3 +32,7 @@ def take(connection: Connection, name: str, holder: str, seconds: float) -> bool
 
 def release(connection: Connection, holder: str) -> None:
     connection.execute(leases.update().where(leases.c.holder == holder).values(expires_at=0))
+
+
+def remove(connection: Connection, name: str, holder: str) -> None:
+    connection.execute(leases.delete().where(leases.c.name == name, leases.c.holder == holder))

@@ -3,7 +3,9 @@
 import time
 
 import sqlalchemy as sa
+from pydantic import BaseModel
 
+from lstmtd_model.specs.events import Events
 from lstmtd_results.recording_schemas import Recording
 from lstmtd_service.errors import NotFound
 from lstmtd_service.store import idempotency
@@ -13,6 +15,10 @@ from lstmtd_service.store.rows import RecordingRow, typed
 from lstmtd_service.store.tables import recordings
 
 _LIGHT = sa.select(*(recordings.c[name] for name in ("id", "name", "owner", "created_at")))
+
+
+class _OnlyEvents(BaseModel):
+    events: Events
 
 
 def add(
@@ -39,6 +45,13 @@ def load(connection: Connection, recording_id: str) -> Recording:
     own = recordings.c.id == find(connection, recording_id).id
     document = connection.execute(sa.select(recordings.c.document).where(own)).scalar_one()
     return Recording.model_validate_json(document)
+
+
+def events(connection: Connection, recording_id: str) -> Events:
+    """Without the specs, which take far longer to read."""
+    own = recordings.c.id == find(connection, recording_id).id
+    document = connection.execute(sa.select(recordings.c.document).where(own)).scalar_one()
+    return _OnlyEvents.model_validate_json(document).events
 
 
 def newest(

@@ -75,6 +75,16 @@ class RecordingRow(Dated):
 
 
 @dataclass(frozen=True)
+class JobRow(Dated):
+    kind: str
+    name: str | None
+    models: list[str]
+    status: Status
+    progress: float
+    error: str | None
+
+
+@dataclass(frozen=True)
 class ProbeRow(Dated):
     experiment_id: str
     stored_bytes: int

@@ -168,6 +168,43 @@ recordings = sa.Table(
     sa.Index(None, "created_at", "id"),
 )
 
+recorded_traces = sa.Table(
+    "recorded_traces",
+    metadata,
+    _key("id", sa.Text),
+    *_idempotency_columns(),
+    _required("created_at", sa.Double),
+    _reference("recording_id", "recordings"),
+    _required("document", sa.Text),
+    _required("data", sa.LargeBinary),
+)
+
+# Long work that is not training, such as a comparison.
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    _key("id", sa.Text),
+    *_idempotency_columns(),
+    _required("created_at", sa.Double),
+    _required("kind", sa.Text),
+    _required("spec", sa.Text),
+    _required("status", sa.Text, "queued"),
+    sa.Column("name", sa.Text),
+    _required("models", sa.JSON),  # the versions of its kinds
+    _required("progress", sa.Double, 0),
+    sa.Column("error", sa.Text),
+    sa.Index(None, "kind", "created_at", "id"),
+    sa.Index(None, "status"),
+)
+
+job_parts = sa.Table(
+    "job_parts",
+    metadata,
+    sa.Column("job_id", sa.Text, sa.ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    _key("name", sa.Text),
+    _required("content", sa.Text),
+)
+
 
 def _answers(name: str, *more: SchemaItem) -> sa.Table:
     # They outlive what they were made from, which may be another owner's.

@@ -8,6 +8,7 @@ import typer
 
 from lstmtd.cli import (
     administration,
+    comparing,
     experiments,
     models,
     recordings,
@@ -31,6 +32,7 @@ for module in (
     scorecard,
     models,
     recordings,
+    comparing,
     experiments,
     stored,
     transfers,

@@ -1,18 +1,20 @@
-"""Commands that list and delete stored recordings, probes and predictions."""
+"""Commands that list and delete stored recordings, comparisons, probes and predictions."""
 
 from collections.abc import Iterable
 from itertools import islice
 from typing import Annotated, Any
 
 import typer
+from pydantic import BaseModel
 
 from lstmtd.cli.session import Limit, open_lab, print_table
-from lstmtd_results.schemas import StoredResult
 
 app = typer.Typer()
 recordings = typer.Typer(no_args_is_help=True, help="List and delete uploaded event tables.")
 probes = typer.Typer(no_args_is_help=True, help="List and delete stored probes.")
 predictions = typer.Typer(no_args_is_help=True, help="List and delete stored predictions.")
+comparisons = typer.Typer(no_args_is_help=True, help="List and delete stored comparisons.")
+app.add_typer(comparisons, name="comparisons")
 app.add_typer(recordings, name="recordings")
 app.add_typer(probes, name="probes")
 app.add_typer(predictions, name="predictions")
@@ -24,7 +26,22 @@ Only = Annotated[str | None, typer.Option(metavar="ID", help="Only those made fr
 def list_recordings(limit: Limit = 20) -> None:
     """List recordings, newest first."""
     with open_lab() as lab:
-        _print((item.model_dump() for item in lab.recordings()), limit)
+        _print(map(_row, lab.recordings()), limit)
+
+
+@comparisons.command("list")
+def list_comparisons(limit: Limit = 20) -> None:
+    """List comparisons, newest first."""
+    with open_lab() as lab:
+        _print((_row(item, "id", "name", "owner", "status") for item in lab.comparisons()), limit)
+
+
+@comparisons.command("delete")
+def delete_comparison(comparison: Id) -> None:
+    """Delete a comparison. Its recordings stay."""
+    with open_lab() as lab:
+        lab.comparison(comparison).delete()
+    print(comparison, "deleted")
 
 
 @probes.command("list")
@@ -65,9 +82,9 @@ def delete_prediction(prediction: Id) -> None:
     print(prediction, "deleted")
 
 
-def _row(item: StoredResult) -> dict[str, Any]:
-    row = item.model_dump(exclude_none=True)
-    return row | {"created_at": f"{item.created_at.astimezone():%Y-%m-%d %H:%M}"}
+def _row(item: BaseModel, *only: str) -> dict[str, Any]:
+    row = item.model_dump(exclude_none=not only, include={*only, "created_at"} if only else None)
+    return row | {"created_at": f"{row['created_at'].astimezone():%Y-%m-%d %H:%M}"}
 
 
 def _print(rows: Iterable[dict[str, Any]], limit: int) -> None:

@@ -62,11 +62,12 @@ def verify(bundle: BundleFile, models: ModelFiles = None) -> None:
 def download(
     result: Annotated[str, typer.Argument(help="Such as experiments/ID/curves or probes/ID.")],
     file: Annotated[Path, typer.Argument(help="Ending in .csv, .nc, .nwb, .json, .svg or .png.")],
+    species: Annotated[str | None, typer.Option(help='For NWB, as "Mus musculus".')] = None,
     force: Force = False,
 ) -> None:
     """Save one result as a file or a figure."""
     with one_file(file, "download", result, force=force) as path, open_lab() as lab:
-        lab.download(result, path)
+        lab.download(result, path, species=species)
     print(f"Wrote {file}")
 
 

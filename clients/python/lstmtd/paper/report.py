@@ -6,8 +6,8 @@ from pathlib import Path
 
 from lstmtd.paper.findings import Finding
 from lstmtd.paper.study import Study
-from lstmtd.reports import embedded, render
 from lstmtd_model.versions import RELEASE
+from lstmtd_results.reports import embedded, render
 
 
 def write_report(findings: list[Finding], study: Study, folder: Path) -> Path:

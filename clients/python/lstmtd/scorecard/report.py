@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from lstmtd.reports import embedded, render
 from lstmtd.scorecard.catalogue import LEFT_OUT, STANDINGS, Plot
 from lstmtd.scorecard.scoring import Card, Cell
 from lstmtd_model.statistics import quartiles
 from lstmtd_model.versions import RELEASE
 from lstmtd_results.figures.style import FAINT, Sheet, draw_line, styled
+from lstmtd_results.reports import embedded, render
 
 _TUNING = {
     "value_lstm": "Its defaults were chosen on one cue, with reward 1 to 10 s later at odds of "
