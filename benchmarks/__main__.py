@@ -1,7 +1,7 @@
 import argparse
 import platform
 
-from benchmarks import card, interfaces, kernel, loops, operating, throughput
+from benchmarks import card, comparing, interfaces, kernel, loops, operating, throughput
 
 ALL = [
     kernel.kernel,
@@ -17,6 +17,7 @@ ALL = [
     interfaces.probes,
     interfaces.exports,
     interfaces.recordings,
+    comparing.comparisons,
     operating.fairness,
     operating.load,
     operating.soak,

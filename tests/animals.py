@@ -10,9 +10,9 @@ from lstmtd_model.specs.events import Events
 LAG_S, RISE_S, DECAY_S, GAIN = 0.23, 0.1, 0.6, 2.0  # none of them is among the candidates
 
 
-def day_of_events(random, trials, gap_s=5.0, rewarded=True, interval_s=1.0):
+def day_of_events(random, trials, gap_s=5.0, rewarded=True, interval_s=1.0, digits=3):
     """A tone that pays on three trials in four, a light whose delay varies, and free rewards."""
-    onsets = (10 + np.cumsum(2 * interval_s + 2 + random.exponential(gap_s, trials))).round(3)
+    onsets = (10 + np.cumsum(2 * interval_s + 2 + random.exponential(gap_s, trials))).round(digits)
     kind = random.choice(3, trials, p=[0.5, 0.4, 0.1])
     lags = interval_s * np.where(kind == 1, random.choice([0.6, 1, 1.4], trials), 1)
     paid = rewarded & ((kind != 0) | (random.random(trials) < 0.75))

@@ -14,7 +14,17 @@ from rigs import ROOT, code_blocks
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("name", ["quickstart", "client", "recordings", "own-model", "results"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "quickstart",
+        "client",
+        "recordings",
+        "own-model",
+        "results",
+        pytest.param("comparing", marks=pytest.mark.system),
+    ],
+)
 def test_the_examples_run(rig, name):
     page = ROOT / f"docs/{name}.md"
     shutil.copytree(ROOT / "examples", rig.folder / "examples")
@@ -31,7 +41,9 @@ def test_the_examples_run(rig, name):
     if name == "recordings":
         subprocess.run(["bash", "-ec", "\n".join(code_blocks(page, "sh"))], check=True, **options)
         assert (rig.folder / "results/events/trials.csv").read_text().count("\n") == 41
-        assert (rig.folder / "results/compared/fits.csv").read_text().count("\n") == 4
+    if name == "comparing":
+        script = ["bash", "-ec", "\n".join(code_blocks(page, "sh"))]
+        assert code_blocks(page, "text")[1] in subprocess.check_output(script, text=True, **options)
 
 
 def test_the_scorecards_example_is_the_file():

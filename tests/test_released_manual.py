@@ -32,7 +32,8 @@ def test_its_programs_run(rig):
     options = {"cwd": rig.folder, "env": rig.env(PATH=path, MPLBACKEND="agg"), "check": True}
     subprocess.run([sys.executable, "-c", "\n".join(code_blocks(MANUAL, "python"))], **options)
     subprocess.run(["bash", "-ec", "\n".join(code_blocks(MANUAL, "sh"))], **options)
-    assert (rig.folder / "results/compared/fits.csv").read_text().count("\n") == 4
+    fits = (rig.folder / "results/compared/fits.csv").read_text()
+    assert fits.count("\n") == 6  # a header, its three models and the two nulls
     for language in "toml", "yaml":
         for text in code_blocks(MANUAL, language):
             (rig.folder / f"spec.{language}").write_text(text)

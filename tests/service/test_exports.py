@@ -87,14 +87,12 @@ class TestEachResult:
 
     def test_nwb(self, lab, results, kind, tmp_path):
         import pynwb
-        from nwbinspector import Importance, inspect_nwbfile
+        from nwbinspector import Importance, inspect_nwbfile, load_config
 
         path, expected = results[kind]
-        lab.download(path, tmp_path / "a.nwb")
-        assert (
-            list(inspect_nwbfile(tmp_path / "a.nwb", importance_threshold=Importance.CRITICAL))
-            == []
-        )
+        lab.download(path, tmp_path / "a.nwb", species="Mus musculus")
+        rules = {"config": load_config("dandi"), "importance_threshold": Importance.CRITICAL}
+        assert list(inspect_nwbfile(tmp_path / "a.nwb", **rules)) == []
         with pynwb.NWBHDF5IO(tmp_path / "a.nwb") as reader:
             file = reader.read()
             np.testing.assert_allclose(file.acquisition[expected.name].data, expected, rtol=1e-6)

@@ -114,7 +114,7 @@ class Animal:
             for trials in earlier_amounts(stimuli)[1:]:
                 stages.append(self.run(kind, Learner.rehearse, stages[-1], stimuli, trials))
             model = Learner.joined(stages)
-        now, sums = model, Sums.none(len(model), self.spec.sensor_decay_s)
+        now, sums = model, self._no_sums(len(model))
         for day in self.days():
             now, sums = self.run(kind, _search, now, sums, day)
         if not now.is_sound.any():
@@ -128,7 +128,7 @@ class Animal:
     def score(self, chosen: Mapping[str, Chosen], refused: Mapping[str, str]) -> AnimalResult:
         """`refused` says of each other model why it has no score."""
         kinds = len(self.schedule.kinds)
-        sums = Sums.none(kinds * (kinds + 1) // 2, self.spec.sensor_decay_s)
+        sums = self._no_sums(kinds * (kinds + 1) // 2)
         for day in self.days():
             sums = self.run(None, _search_pulses, sums, day)
         sensors = [choice.sensor for choice in self.run(None, Sums.choose_for_pulses, sums, kinds)]
@@ -169,6 +169,13 @@ class Animal:
             ),
             notes=self.notes,
         )
+
+    def _no_sums(self, candidates: int) -> Sums:
+        times_s, _ = next(loader.samples() for loader in self.loaders if loader.samples)
+        waits_s = np.diff(times_s)
+        usual = abs(waits_s / np.median(waits_s) - 1) < 0.3  # a mean of these undoes any rounding
+        sample_s = waits_s[usual].mean() if usual.any() else np.median(waits_s)
+        return Sums.none(candidates, self.spec.sensor_decay_s, round(float(sample_s), 5))
 
     def _day(self, number: int) -> Day:
         _, events, samples = self.loaders[number]

@@ -112,9 +112,9 @@ class Learner:
             earlier_trials=self.earlier_trials[candidates],
         )
 
-    def in_groups(self, steps: int) -> list[Self]:
-        """Each is small enough to hold its dopamine for a whole day."""
-        size = max(1, _VALUES_AT_A_TIME // (steps * self.weights.shape[1]))
+    def in_groups(self, values_each: int) -> list[Self]:
+        """Each is small enough to hold so many values for each of its candidates."""
+        size = max(1, _VALUES_AT_A_TIME // values_each)
         size = 1 << size.bit_length() - 1  # which fills the lanes
         return [self.only(range(len(self))[k : k + size]) for k in range(0, len(self), size)]
 
@@ -126,15 +126,17 @@ class Learner:
         """After so many earlier trials in all, which are this day's, over and over."""
         learner, left = self, trials - self.earlier_trials[0]
         while left > 0:
-            part = day.first(left)
-            learner = self.joined(
-                [group.live(part)[0] for group in learner.in_groups(len(part.us))]
-            )
+            learner = learner.live(part := day.first(left))[0]
             left -= len(part.starts)
         return replace(learner, earlier_trials=np.full(len(self), trials))
 
     def live(self, day: Stimuli) -> tuple[Self, Array, Array]:
         """Itself after the day, the steps' times, and the mean dopamine [step, candidate]."""
+        parts = [group._play(day) for group in self.in_groups(len(day.us) * self.weights.shape[1])]
+        dopamine = np.concatenate([own for _, own in parts])
+        return self.joined([after for after, _ in parts]), day.times_s, dopamine.T
+
+    def _play(self, day: Stimuli) -> tuple[Self, Array]:
         sized = resolving.fit(registry.find(self.kind), self.fixed, resolve_task(self.design))
         candidates, networks, _ = self.weights.shape
         played = play(
@@ -148,12 +150,13 @@ class Learner:
         weights = played.weights[0].reshape(self.weights.shape).copy()
         with np.errstate(all="ignore"):
             # Where a model has no value, it adds nothing. Before the first trial, it only settles.
-            dopamine = np.nan_to_num(dopamine, copy=False).mean(axis=1)
+            dopamine[np.isnan(dopamine)] = 0
+            dopamine = dopamine.mean(axis=1)
             dopamine[:, : day.starts[0]] = 0
             sound = self.is_sound & (abs(dopamine).max(axis=1) < _DIVERGED)
         sound &= np.isfinite(weights).all(axis=(1, 2))
         weights[~sound], dopamine[~sound] = np.nan, 0
-        return replace(self, weights=weights), day.times_s, dopamine.T
+        return replace(self, weights=weights), dopamine
 
 
 @dataclass

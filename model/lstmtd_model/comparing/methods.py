@@ -52,7 +52,7 @@ def describe(
     )
     sentences += [
         f"Dopamine passed through a sensor with a lag ({sensors.LAGS_S[0]} to "
-        f"{sensors.LAGS_S[-1]} s), an exponential rise ({decays[0]} to {sensors.LONGEST_RISE_S} s) "
+        f"{sensors.LAGS_S[1]} s), an exponential rise ({decays[0]} to {sensors.LONGEST_RISE_S} s) "
         f"and decay ({decay}), and a gain of 0 or more, with an offset for each day.",
         "One null had a pulse for each kind of event, with a free gain each and a sensor of its "
         f"own. The other had a free, piecewise linear kernel for each, until {AFTER_S:g} s after "

@@ -5,6 +5,7 @@ exp(−t/decay) − exp(−t/rise). So every sensor is a difference of two decay
 a few such traces give the fit of all sensors at once, with no need to keep a day's samples.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -14,7 +15,7 @@ from lstmtd_model.arrays import Array
 from lstmtd_model.comparing.days import FOLDS, Day
 from lstmtd_model.compiling import compiled
 
-LAGS_S = np.arange(-8, 17) / 20
+LAGS_S, _LAG_STEP_S, _MOST_PHASES = (-0.4, 0.8), 0.06, 8
 TIME_CONSTANTS_S = (0.02, 0.04, 0.07, 0.11, 0.17, 0.25, 0.35, 0.5, 0.7, 1.0, 1.5, 2.2, 3.2)
 LONGEST_RISE_S = 0.7
 _TABLE_SIZE, _STEPS_AT_A_TIME = 2048, 32
@@ -40,18 +41,29 @@ class Choice(NamedTuple):
 
 @dataclass
 class Sums:
-    """Over each fold's samples, of products of the trace y and of each candidate's traces x."""
+    """Over each fold's samples, of products of the trace y and of each candidate's traces x.
+
+    A lag of a whole sample leaves Σxx as it is. So the lags are whole fractions of a sample, and
+    Σxx is needed only for each such phase.
+    """
 
     decay_s: float | None  # if it is not to be fitted
+    lags_s: Array
+    phases: Array  # of each lag
     xy: Array  # [fold, time constant, lag, candidate]
-    xx: Array  # [fold, time constant, an equal or shorter one, candidate]
+    xx: Array  # [fold, time constant, an equal or shorter one, phase, candidate]
 
     @classmethod
-    def none(cls, candidates: int, decay_s: float | None) -> Self:
-        count = len(_time_constants(decay_s))
-        return cls(
-            decay_s, *(np.zeros((FOLDS, count, n, candidates)) for n in (len(LAGS_S), count))
+    def none(cls, candidates: int, decay_s: float | None, sample_s: float) -> Self:
+        count, phases = (
+            len(_time_constants(decay_s)),
+            min(math.ceil(sample_s / _LAG_STEP_S), _MOST_PHASES),
         )
+        step_s = max(sample_s / phases, _LAG_STEP_S / 2)
+        steps = np.arange(math.ceil(LAGS_S[0] / step_s), math.floor(LAGS_S[1] / step_s + 1e-6) + 1)
+        xy = np.zeros((FOLDS, count, len(steps), candidates))
+        xx = np.zeros((FOLDS, count, count, phases, candidates))
+        return cls(decay_s, (steps * step_s).round(6), steps % phases, xy, xx)
 
     def add(self, day: Day, step_times_s: Array, dopamine: Array, first: int = 0) -> None:
         """`dopamine` is [step, candidate], from the candidate `first` on."""
@@ -62,17 +74,19 @@ class Sums:
         y = day.values - (np.bincount(folds, day.values, FOLDS) / counts)[folds]
         some = np.s_[..., first : first + dopamine.shape[1]]
         xy, xx = np.zeros(self.xy[some].shape), np.zeros(self.xx[some].shape)
-        x = np.zeros((FOLDS, len(constants), dopamine.shape[1]))
+        x = np.zeros(xx[:, 0].shape)
+        first_of_phase = (self.lags_s >= 0) & (np.cumsum(self.lags_s >= 0) <= len(x[0, 0]))
         ends_s = np.append(step_times_s, 2 * step_times_s[-1] - step_times_s[-2])
         tick_s = np.diff(ends_s).max() / (_TABLE_SIZE - 1)
         decayed = np.exp(-np.arange(_TABLE_SIZE)[:, None] * tick_s / constants)
         _add_products(
             ends_s, day.folds[day.trial_at(step_times_s)],
             np.array(dopamine, np.float32, order="C"),
-            np.array(day.times_s), folds, y, LAGS_S, decayed, tick_s, x, xy, xx,
+            np.array(day.times_s), folds, y, self.lags_s, np.where(first_of_phase, self.phases, -1),
+            decayed, tick_s, x, xy, xx,
         )  # fmt: skip
         self.xy[some] += xy
-        self.xx[some] += xx - x[:, :, None] * x[:, None] / counts[:, None, None, None]
+        self.xx[some] += xx - x[:, :, None] * x[:, None] / counts.reshape(-1, 1, 1, 1, 1)
 
     def choose(self, allowed: Array) -> list[Choice]:
         """For each fold, what suits the others best with a gain above 0. Then the same for all."""
@@ -110,12 +124,12 @@ class Sums:
         )
         slow, fast = slow[kept], fast[kept]
         pairs = zip(constants[fast].tolist(), constants[slow].tolist(), strict=True)
-        sensors = [Sensor(lag_s, *pair) for pair in pairs for lag_s in LAGS_S.tolist()]
+        sensors = [Sensor(lag_s, *pair) for pair in pairs for lag_s in self.lags_s.tolist()]
         fits = []
         for held_out in range(FOLDS + 1):
             xy, xx = (part[np.arange(FOLDS) != held_out].sum(axis=0) for part in (self.xy, self.xx))
             squares = xx[slow, slow] - 2 * xx[slow, fast] + xx[fast, fast]
-            fits.append((sensors, xy[slow] - xy[fast], squares[:, None]))
+            fits.append((sensors, xy[slow] - xy[fast], squares[:, self.phases]))
         return fits
 
 
@@ -149,15 +163,16 @@ def _follow(steps_s: Array, dopamine: Array, times_s: Array, rise: float, decay:
 @compiled()
 def _add_products(
     steps_s: Array, step_folds: Array, dopamine: Array, times_s: Array, folds: Array, y: Array,
-    lags_s: Array, decayed: Array, tick_s: float, x: Array, xy: Array, xx: Array,
+    lags_s: Array, phases: Array, decayed: Array, tick_s: float, x: Array, xy: Array, xx: Array,
 ) -> None:  # fmt: skip
     """A sample is a step's trace, decayed. So each step's samples are summed first, into weights.
 
-    `decayed` is [ticks, time constant]. Σx and Σxx ignore the lag, which hardly moves them.
+    `decayed` is [ticks, time constant]. A lag adds to Σx and Σxx unless its phase is −1.
     """
     (steps, lanes), J, L, N = dopamine.shape, decayed.shape[1], len(lags_s), _STEPS_AT_A_TIME
     traces, state = np.zeros((J, N, lanes)), np.zeros((J, lanes))
-    of_xy, of_x, of_xx = np.zeros((N, L, J)), np.zeros((N, J)), np.zeros((N, J, J))
+    P = x.shape[2]
+    of_xy, of_x, of_xx = np.zeros((N, L, J)), np.zeros((N, P, J)), np.zeros((N, P, J, J))
     places, start = np.zeros(L, np.int64), 0
     while start < steps:
         fold, n, found = step_folds[start], 0, 0
@@ -182,26 +197,26 @@ def _add_products(
                     found, tick = 1, int(wait / tick_s + 0.5)
                     for j in range(J):
                         of_xy[n, lag, j] += y[i] * decayed[tick, j]
-                    for j in range(J if lags_s[lag] == 0 else 0):
-                        of_x[n, j] += decayed[tick, j]
+                    for j in range(J if phases[lag] >= 0 else 0):
+                        of_x[n, phases[lag], j] += decayed[tick, j]
                         for other in range(j + 1):
-                            of_xx[n, j, other] += decayed[tick, j] * decayed[tick, other]
+                            of_xx[n, phases[lag], j, other] += (
+                                decayed[tick, j] * decayed[tick, other]
+                            )
             n += 1
         for j in range(J * found):
             for m in range(n):
                 own = traces[j, m]
-                for k in range(lanes):
-                    x[fold, j, k] += of_x[m, j] * own[k]
                 for lag in range(L):
                     weight, total = of_xy[m, lag, j], xy[fold, j, lag]
                     for k in range(lanes):
                         total[k] += weight * own[k]
-                for other in range(j + 1):
-                    weight, total, shorter = (
-                        of_xx[m, j, other],
-                        xx[fold, j, other],
-                        traces[other, m],
-                    )
+                for phase in range(P):
                     for k in range(lanes):
-                        total[k] += weight * own[k] * shorter[k]
+                        x[fold, j, phase, k] += of_x[m, phase, j] * own[k]
+                    for other in range(j + 1):
+                        weight, total = of_xx[m, phase, j, other], xx[fold, j, other, phase]
+                        shorter = traces[other, m]
+                        for k in range(lanes):
+                            total[k] += weight * own[k] * shorter[k]
         start += n

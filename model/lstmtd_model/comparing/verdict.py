@@ -65,8 +65,8 @@ def judge(animals: list[AnimalResult], titles: Mapping[str, str]) -> Verdict:
         text = "No model explains anything beyond the nulls, so the data favour none of them."
         if shaped := [rank.title for rank in models if counts(rank.beyond_pulses)]:
             text += (
-                f" {_listing(shaped)} added to the pulses, but only what a fixed response to each "
-                "event also gives."
+                f" {_listing(shaped)} added to the pulses, but not reliably once each event "
+                "had a free kernel."
             )
     else:
         # The leader in R² is no winner unless it also goes beyond the nulls.
@@ -78,6 +78,8 @@ def judge(animals: list[AnimalResult], titles: Mapping[str, str]) -> Verdict:
         gains = [(rank.title, rank.beyond_kernel) for rank in adding]
         added = [f"{title} {e.mean:.3f} ({e.low:.3f} to {e.high:.3f})" for title, e in gains if e]
         text += f" The R² added beyond both nulls is: {'; '.join(added)}."
+        if ahead := [rank.title for rank in ranking[: ranking.index(models[0])]]:
+            text += f" But {_listing(ahead)} had a higher R², so every model misses some of the response."
     if len(ranked) == 1:
         text += " This is one animal: the intervals are over its trials, and say nothing of others."
     if left_out := [a.responses for a in animals if a.responses.problem]:

@@ -58,9 +58,8 @@ def sizes_of(
             raise InputError(f"row {row}", f"{name!r} has no size in {size!r}; write 0 for none")
         sizes *= logged.fillna(0)
     if omitted := int((sizes == 0).sum()):
-        notes.append(
-            f"By the column {flag or size!r}, {omitted} of {len(sizes)} {name!r} were not given."
-        )
+        count = "some" if mapping.partial else f"{omitted} of {len(sizes)}"
+        notes.append(f"By the column {flag or size!r}, {count} {name!r} were not given.")
     return sizes
 
 

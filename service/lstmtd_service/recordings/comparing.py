@@ -37,9 +37,11 @@ class Study:
     def __init__(self, spec: ComparisonSpec, database: Database, settings: Settings) -> None:
         self.spec, self._database, self._settings = spec, database, settings
         usual = [] if spec.predictions else list(registry.kinds())
-        with within("models"):
+        try:
             wanted = dict.fromkeys(usual if spec.models is None else spec.models)
             self.kinds = [registry.find(name).name for name in wanted]
+        except InputError as error:
+            raise InputError("models", error.problems[0][1]) from None
         self.days: dict[str, list[Loader]] = {}
         for session in spec.sessions:
             samples = partial(self._samples, session) if session.trace else None

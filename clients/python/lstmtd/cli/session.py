@@ -80,7 +80,11 @@ def print_table(rows: Sequence[Mapping[Any, object]], most: int = _MOST_ROWS) ->
     table = Table(*(rows[0] if rows else ()), box=None, pad_edge=False)
     for row in rows[:most]:
         table.add_row(*map(cell, row.values()))
-    Console(markup=False, emoji=False, highlight=False, width=1000).print(table)
+    with (
+        console := Console(markup=False, emoji=False, highlight=False, width=1000)
+    ).capture() as text:
+        console.print(table)
+    print(*map(str.rstrip, text.get().splitlines()), sep="\n")
     if len(rows) > most:
         print(f"… and {len(rows) - most:,} more")
 
