@@ -98,6 +98,14 @@ _CURES = {
     "model_type": "must be a table of keys and values",
     "model_attributes_type": "must be a table of keys and values",
 }
+_FORMS = {
+    "tag": "a key and a value, as in subject:m12",
+    "where": "a column and a value, as in day=2",
+    "species": "a Latin name, as in Mus musculus",
+    "times_array": "one letter",
+    "codes_array": "one letter",
+    "id": "an id, as a list shows it",
+}
 
 
 def explain(errors: Iterable[Mapping[str, Any]]) -> InputError:
@@ -109,6 +117,9 @@ def explain(errors: Iterable[Mapping[str, Any]]) -> InputError:
         message = _CURES.get(error["type"], error["msg"].replace("Input should", "must"))
         if error.get("ctx", {}).get("pattern") == _ONE_LINE:
             message = "must be one line of text, without control characters"
+        elif error["type"] == "string_pattern_mismatch":
+            form = _FORMS.get(str(path[0]) if path else "", "in the form that /docs gives")
+            message = f"must be {form}"
         if not any(path) and error["type"] != "unknown_key":
             message = f"the input {message}"
         if error["type"] == "unknown_key":

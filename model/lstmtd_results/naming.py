@@ -20,7 +20,7 @@ def label_of(path: str, value: object) -> str:
         return " / ".join(str(item.get("name")) for item in value)
     if name in ("paradigm", "kind"):
         return str(value)
-    text = f"{value:.4g}" if isinstance(value, float) else str(value)
+    text = f"{value:.6g}" if isinstance(value, float) else str(value)
     return f"{name} = {text if len(text) <= 60 else text[:59] + '…'}"
 
 

@@ -174,6 +174,16 @@ class ModelEntry(ModelInfo):
     """It changes when the equations do."""
 
 
+class SpecFile(Answer):
+    filename: str
+    spec: dict[str, JsonValue]
+
+
+class KeyHolder(Answer):
+    owner: str
+    scope: Scope
+
+
 class Health(Answer):
     status: Literal["ready"]
     version: str
@@ -202,6 +212,8 @@ class ExperimentSummary(Progress):
     created_at: datetime
     finished_at: datetime | None
     notes: list[str]
+    phase: int = 1
+    """1, or one more than its parent's."""
 
 
 class ConditionSummary(Answer):
@@ -325,6 +337,35 @@ class Stimulus(Answer):
     cs: list[list[int]]
     """[time][cue]."""
     us: list[float]
+
+
+class CueSpan(Answer):
+    cue: str
+    on_s: float
+    off_s: float
+
+
+class GivenReward(Answer):
+    at_s: float
+    size: float
+
+
+class NamedTrial(Answer):
+    """One that a probe can play by name, with any drawn time at its median."""
+
+    name: str
+    is_trained: bool
+    cues: list[CueSpan]
+    rewards: list[GivenReward]
+
+
+class ProbeChoices(Answer):
+    trials: list[NamedTrial]
+    """The usual trained one is first."""
+    cues: list[str]
+    step_s: float
+    cells: int
+    """How many can be lesioned."""
 
 
 class ProbeData(FromNetworks):

@@ -47,7 +47,7 @@ def serve(settings: Settings, host: str, port: int, *, while_needed: bool = Fals
             identity=settings.identity,
             sources=registry.sources(),
         )
-        service = State(settings, database, [key, announcement.token])
+        service = State(settings, database, [key, announcement.token], announcement.url)
         path = stack.enter_context(folder.present("server"))
         key_source = "LSTMTD_API_KEY" if settings.api_key else folder.path / "api-key"
         logs.log(

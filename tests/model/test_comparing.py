@@ -169,3 +169,14 @@ def test_a_model_that_cannot_learn_keeps_its_row_and_one_that_diverges_has_no_ch
     result = made.score({"csc": made.choose(with_rate(0))}, {})
     assert (fit_of(result, "csc").learned, fit_of(result, "csc").r_squared > 0) == (False, True)
     assert made.choose(with_rate(100)) is None
+
+
+def test_dips_in_extinction_are_on_time_and_cannot_vouch_for_an_inverted_animal():
+    made = animal("csc", noise=0.02, gamma=0.7)  # whose dips far outweigh its cues' responses
+    assert made.notes == ["m0, day 3: there is no reward, as in extinction."]
+    assert animal("csc", change=lambda _, t, y: (t, -y)).problem == "inverted"
+
+
+def test_two_animals_that_differ_are_too_few_to_tell():
+    results = [scored(animal("csc", seed, noise=noise)) for seed, noise in enumerate([0.1, 0.6])]
+    assert judge(results).verdict == "undecided"

@@ -28,13 +28,13 @@ def compared(lab, rows):
 
 
 def write_files(rows, folder):
-    lines = ["Animal;Day;Events;Trace;Sex"]
+    lines = ["Animal;Day;Events;Trace;Sex;Trace shift (s)"]
     for row in rows:
         stem = f"{row['animal']}-{row['day']}"
         row["events"].to_csv(folder / f"{stem}.csv", index=False)
         trace = pd.DataFrame(dict(zip(["time_s", "dff"], row["trace"], strict=True)))
         trace.assign(control=0.0).to_csv(folder / f"{stem}-trace.csv", index=False)
-        lines.append(f"{row['animal']};{row['day']};{stem}.csv;{stem}-trace.csv;f")
+        lines.append(f"{row['animal']};{row['day']};{stem}.csv;{stem}-trace.csv;f;0,0")
     (folder / "mice.csv").write_text("\n".join(lines), encoding="utf-8-sig")
 
 

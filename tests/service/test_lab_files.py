@@ -163,6 +163,11 @@ FILES = {
         "day.zip",
         {"unit": "s", "cue_duration_s": 1.5},
     ),
+    "a file an event, and an empty one": (
+        zipped(tone="\n".join(map(str, ONSETS)), water="\n".join(map(str, DUE[PAID])), shock=""),
+        "day.zip",
+        {"unit": "s", "cue_duration_s": 1.5},
+    ),
     "TTL levels": (LEVELS, "a.csv", {}),
     "TTL volts beside a signal": (
         LEVELS.assign(tone=5 * LEVELS.tone + NOISE[:, 0], dff=NOISE[:, 1]),

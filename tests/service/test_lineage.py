@@ -120,3 +120,18 @@ def test_a_chain_that_overfills_the_queue_leaves_nothing(rig):
         answer = server.http.post("experiments", json=SHIFT | {"then": [SHIFT] * phases})
         assert answer.status_code == status
     assert [item.id for item in server.lab.experiments()] == [blocker.id]
+
+
+def test_a_study_is_found_from_any_phase_and_by_any_part_of_a_name(lab, http):
+    task = {"paradigm": "delay", "reward_probability": 0}
+    spec = {"task": {"paradigm": "delay"}, "networks": 1, "training": {"blocks": 1}}
+    later = {"task": task, "training": {"blocks": 1}, "name": "Straße 100%"}
+    (first,), second = lab.submit_chain(spec | {"sweep": {"seed": [1, 2]}, "then": [later]})
+    study = http.get(f"experiments/{second[1].id}/study").json()["items"]
+    assert {item["id"]: item["phase"] for item in study} == {first.id: 1} | {
+        run.id: 2 for run in second
+    }
+    assert {item.id for item in lab.experiments(name="SSE 100%")} == {run.id for run in second}
+    assert list(lab.experiments(name="Stra%100")) == []
+    trials = http.get(f"experiments/{second[0].id}/probe-choices").json()["trials"]
+    assert [trial["name"] for trial in trials if trial["is_trained"]] == ["omission"]

@@ -36,6 +36,7 @@ def test_a_database_of_each_schema_is_upgraded_read_and_resumed(rig, revision):
     assert lab.stored_probe(expected["probe"]).data.trials == expected["trials"]
     assert finished.probe("normal", networks="all").data.network_ids
     unfinished = lab.experiment(expected["unfinished"])
+    assert len(lab._transport.send("GET", f"experiments/{finished.id}/study").json()["items"]) == 2
     assert 0 < unfinished.info.progress < 1
     unfinished.resume().wait(progress=False)
     kept, again = revision >= "0003", train(lab, unfinished.spec)  # single trials, that is

@@ -1,9 +1,12 @@
+import os
+import shutil
 import subprocess
 
 import httpx
 import pytest
 
-from rigs import ROOT, Rig, code_blocks, free_port, own_models, until
+import browsing
+from rigs import KEY, ROOT, Rig, code_blocks, free_port, own_models, until
 
 
 @pytest.fixture(scope="module")
@@ -33,3 +36,42 @@ def proxied(tmp_path_factory):
 
         until(answers)
         yield server
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-quic"]
+        )
+
+
+@pytest.fixture
+def open_page(chromium):
+    """Opens the page with a key. A fault of the page, or a request to elsewhere, fails the test."""
+    faults, contexts = [], []
+
+    def opened(url, key=KEY):
+        contexts.append(chromium.new_context(viewport={"width": 1200, "height": 860}))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(int(os.environ.get("PATIENCE_MS", 90_000)))
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.on("console", lambda m: "Content Security" in m.text and faults.append(m.text))
+        page.on(
+            "request", lambda r: r.url.startswith((url, "blob:", "data:")) or faults.append(r.url)
+        )
+        browsing.sign_in(page, url, key)
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def page(open_page, proxied):
+    return open_page(proxied.public)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from lstmtd.manifests import Entry
+    from lstmtd_results.manifests import Entry
 
 _READERS = 3
 
@@ -140,7 +140,7 @@ def upload(
     transport: Transport, manifest: Any, options: Mapping[str, Any], progress: bool
 ) -> tuple[list[Session], list[str]]:
     """A manifest's sessions, and notes on how they were read."""
-    from lstmtd import manifests
+    from lstmtd_results import manifests
 
     with as_invalid_input():
         for name in options.keys() - manifests.OPTIONS.keys():
@@ -178,7 +178,8 @@ def upload(
             for note in notes:
                 by_note.setdefault(note, []).append(f"{session.animal}, day {session.day}")
             show(len(sessions) / len(entries))
-    return sessions, [_with_places(note, places, len(sessions)) for note, places in by_note.items()]
+    notes = [_with_places(note, places, len(sessions)) for note, places in by_note.items()]
+    return sessions, manifests.notes_on(entries) + notes
 
 
 def _notes(recording: Recording) -> list[str]:

@@ -105,16 +105,18 @@ class Lab:
         self,
         status: schemas.Status | None = None,
         *,
+        name: str | None = None,
         tags: Mapping[str, str] | None = None,
         owner: str | None = None,
         created_after: date | str | None = None,
         created_before: date | str | None = None,
     ) -> Iterator[schemas.ExperimentSummary]:
-        """Experiments, newest first. Times without a zone are UTC."""
+        """Experiments, newest first. `name` is any part of one. Times without a zone are UTC."""
         return self._transport.pages(
             schemas.ExperimentSummary,
             "experiments",
             status=status,
+            name=name,
             owner=owner,
             tag=[f"{key}:{value}" for key, value in (tags or {}).items()],
             created_after=created_after,

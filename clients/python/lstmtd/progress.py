@@ -1,6 +1,8 @@
 """A progress bar, for terminals and notebooks."""
 
 import html
+import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -9,6 +11,9 @@ from importlib import import_module
 @contextmanager
 def progress_bar(label: str, shown: bool) -> Iterator[Callable[[float], None]]:
     """Gives a function that takes the fraction done."""
+    if shown and os.environ.get("LSTMTD_PROGRESS") == "lines":  # for a program to read
+        yield lambda done: print(f"{label} {done:.3f}", file=sys.stderr, flush=True)
+        return
     from rich import progress
     from rich.console import Console
 

@@ -1,4 +1,9 @@
-"""Recorded signals are stored, and so are long jobs such as comparisons."""
+"""Recorded signals are stored, and so are long jobs such as comparisons.
+
+Experiments can be found by name and by parent.
+"""
+
+import json
 
 import sqlalchemy as sa
 from alembic import op
@@ -20,7 +25,24 @@ def _owned(table: str) -> list[SchemaItem]:
     ]
 
 
+def _index_experiments() -> None:
+    for name in "folded_name", "parent_id":
+        op.add_column("experiments", sa.Column(name, sa.Text))
+    op.create_index("ix_experiments_parent_id", "experiments", ["parent_id"])
+    table = sa.table("experiments", *map(sa.column, ("id", "spec", "folded_name", "parent_id")))
+    connection = op.get_bind()
+    for key in connection.execute(sa.select(table.c.id)).scalars().all():
+        own = table.c.id == key
+        spec = json.loads(connection.execute(sa.select(table.c.spec).where(own)).scalar_one())
+        name, parent = spec.get("name"), spec.get("start_from")
+        parent = parent["experiment"] if isinstance(parent, dict) else parent
+        connection.execute(
+            table.update().where(own).values(folded_name=name and name.casefold(), parent_id=parent)
+        )
+
+
 def upgrade() -> None:
+    _index_experiments()
     op.create_table(
         "recorded_traces",
         *_owned("recorded_traces"),

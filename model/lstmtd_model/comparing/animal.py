@@ -79,8 +79,8 @@ class Animal:
         return map(self._day, range(len(self.loaders)))
 
     def check_traces(self) -> None:
-        """A doubtful day is not scored. If all are, the animal is scored but not ranked."""
-        doubts, traced = {}, 0
+        """A doubtful day is not scored. If most are, the animal is scored but not ranked."""
+        doubts, traced, rewarded = {}, 0, 0
         for number, loader in enumerate(self.loaders):
             events = loader.events()
             if not events.rewards:
@@ -92,9 +92,12 @@ class Animal:
                     self.schedule.day(events, number, *(samples := loader.samples())),
                     traced + 1,
                 )
+                rewarded += bool(events.rewards)
                 if found := self.run(None, alignment.doubt, day, *samples):
                     doubts[number] = found
-        if doubts and len(doubts) == traced:
+        # Only a day with rewards can show that a trace is inverted.
+        inverted = sum(problem == "inverted" for problem, _ in doubts.values())
+        if 2 * len(doubts) > traced or 2 * inverted > rewarded:
             self.problem = next(iter(doubts.values())).problem
         else:
             self._doubted = set(doubts)

@@ -27,7 +27,7 @@ def describe(
     ]
     if len(ranked) < len(animals):
         sentences.append(
-            f"A further {len(animals) - len(ranked)} had only traces that looked inverted or "
+            f"A further {len(animals) - len(ranked)} had traces that mostly looked inverted or "
             "misaligned, and were left out."
         )
     if learners:

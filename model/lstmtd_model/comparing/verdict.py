@@ -57,12 +57,24 @@ def judge(animals: list[AnimalResult], titles: Mapping[str, str]) -> Verdict:
 
     models = [rank for rank in ranking if rank.model not in NULLS and rank.r_squared]
     adding = [rank for rank in models if counts(rank.beyond_kernel)]
+
+    def in_most(score: str, rank: Rank) -> bool:
+        """Whether it counts within most animals, over their own trials."""
+        own = [np.array(animal.by_trial[score].get(rank.model, [])) for animal in ranked]
+        return 2 * sum(counts(estimate(values)) for values in own) > len(ranked)
+
     verdict, best = "null", []
-    if not any(counts(rank.r_squared) for rank in ranking):
+    if not any(counts(rank.r_squared) or in_most("r_squared", rank) for rank in ranking):
         verdict = "no response"
         text = "Nothing explains the trace reliably, not even the times of the events."
+    elif not adding and (hinted := [r.title for r in models if in_most("beyond_kernel", r)]):
+        verdict = "undecided"
+        text = (
+            f"{_listing(hinted)} added to the nulls within most animals. But the animals are too "
+            "few, or too unlike, for any model to be favoured."
+        )
     elif not adding:
-        text = "No model explains anything beyond the nulls, so the data favour none of them."
+        text = "No model reliably adds to the nulls, so the data favour none of them."
         if shaped := [rank.title for rank in models if counts(rank.beyond_pulses)]:
             text += (
                 f" {_listing(shaped)} added to the pulses, but not reliably once each event "
@@ -79,7 +91,7 @@ def judge(animals: list[AnimalResult], titles: Mapping[str, str]) -> Verdict:
         added = [f"{title} {e.mean:.3f} ({e.low:.3f} to {e.high:.3f})" for title, e in gains if e]
         text += f" The R² added beyond both nulls is: {'; '.join(added)}."
         if ahead := [rank.title for rank in ranking[: ranking.index(models[0])]]:
-            text += f" But {_listing(ahead)} had a higher R², so every model misses some of the response."
+            text += f" But {_listing(ahead)} had a higher R², so every model misses something."
     if len(ranked) == 1:
         text += " This is one animal: the intervals are over its trials, and say nothing of others."
     if left_out := [a.responses for a in animals if a.responses.problem]:

@@ -68,7 +68,13 @@ def _customise(base: Trial, custom: CustomTrial, task: ResolvedTask, place: str)
     if custom.us_at_s is not None:
         size = next(iter(rewards.values()), 1.0)
         rewards = {clock.exactly(f"{place}.us_at_s", at): size for at in custom.us_at_s}
-    if custom.us_size:
+    if isinstance(custom.us_size, list):
+        if len(custom.us_size) != len(rewards):
+            raise InputError(
+                f"{place}.us_size", "needs one size for each reward, at different times"
+            )
+        rewards = dict(zip(rewards, custom.us_size, strict=True))
+    elif custom.us_size:
         rewards = dict.fromkeys(rewards, custom.us_size)
 
     spans = list(base.spans)

@@ -124,7 +124,7 @@ class AnimalResponses(_Found):
 
 
 class Outcome(_Found):
-    verdict: Literal["winner", "tie", "null", "no response", "inverted", "misaligned"]
+    verdict: Literal["winner", "tie", "undecided", "null", "no response", "inverted", "misaligned"]
     best: list[str]
     """The winner, or the models that cannot be told apart."""
     summary: str

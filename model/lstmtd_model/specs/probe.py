@@ -24,7 +24,15 @@ class CustomTrial(Input):
     """Or spans of any of the design's cues, alone or in compound."""
     us_at_s: Annotated[list[Seconds], Field(max_length=32)] | None = None
     """Reward times; [] for none."""
-    us_size: Size | None = None
+    us_size: (
+        Annotated[
+            Annotated[Size, Tag("<plain>")]
+            | Annotated[list[Size], Field(max_length=32), Tag("<list>")],
+            Discriminator(lambda value: "<list>" if isinstance(value, list) else "<plain>"),
+        ]
+        | None
+    ) = None
+    """Of all its rewards, or of each."""
     lesion: list[Index] = Field(default=[], max_length=64)
     """Cells, counted from 0, that stay silent throughout."""
 

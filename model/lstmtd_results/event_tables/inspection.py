@@ -137,6 +137,15 @@ def _roles(events: dict[str, Occurrences], times: Times, notes: list[str]) -> di
         others = [name for name in plain if name not in rewards and words[name] - FILLERS]
         cues = [name for name in others if _foretells(times[name], times[rewards[0]])]
     found: dict[str, Any] = {"cue": cues[:8], "reward": rewards}
+    onsets = [name for name in cues if events[name].is_column]
+    if len(onsets) == 1 and (source := events[onsets[0]].source).label:
+        types = [*source.table.cells[source.label][source.table.filled(source.label)].unique()]
+        if 1 < len(types) <= 8:
+            found |= {"cue": types, "time_column": onsets[0]}
+            notes.append(
+                f"If {source.label!r} does not tell cues apart, the `cue` is {onsets[0]!r}."
+            )
+            cues = onsets
     own_ends = [end for cue in cues for end in ends if words[end] - ENDS == words[cue] - FILLERS]
     if cues and len(own_ends) == len(cues):
         found["cue_offset"] = own_ends

@@ -110,8 +110,12 @@ class Labelled:
 
     def _looks_like_times(self, column: str, is_long: bool) -> bool:
         words = set(stem_of(column))
-        if is_long:
-            return self.is_time(column) and bool(words - FILLERS - {"response", "event"})
+        if is_long and self.is_time(column):
+            return bool(words - FILLERS - {"response", "event"})
+        if is_long:  # then only if each comes soon after its row's own time
+            cells = self.table.cells[[column, str(self.time)]].apply(pd.to_numeric, errors="coerce")
+            lags, span = (cells.iloc[:, 0] - cells.iloc[:, 1]).dropna(), cells.iloc[:, 1].max()
+            return len(lags) > 2 and bool(lags.between(0, span / 3).all())
         values = self.table.cells[column][self.table.filled(column)]
         counting = words <= {"trial", "index", "number", "id", "row"}
         return self.is_time(column) or (values.is_unique and not counting)

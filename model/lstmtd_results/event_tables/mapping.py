@@ -66,9 +66,8 @@ def map_events(labels: Labels, mapping: Mapping) -> Mapped:
         raise InputError("cue", "the table has no time for any of the cues or rewards")
 
     used = [*cues, *rewards, *ends.values()]
-    left_out = {
-        k: len(item.rows) for k, item in labels.listed.items() if k not in {f.name for f in used}
-    }
+    read = {name for found in used for name in (found.name, found.item.onset)}
+    left_out = {k: len(item.rows) for k, item in labels.listed.items() if k not in read}
     first = used[0].item
     unit = first.source.table.unit_of(first.onset) or mapping.unit or "s"
     events = _events(spans, outcomes, mapping, notes)

@@ -49,6 +49,9 @@ def read_medpc(text: str, layout: Layout, limits: Limits, inspecting: bool) -> T
             raise InputError("where", f"the file has {len(left)} sessions; choose among {listing}")
         notes.append(f"This is the first of {len(left)} sessions: {listing}.")
         suggested["where"] = [*layout.where, *(f"{k}={left[k].iloc[0]}" for k in telling)]
+    elif len(sessions) > 1:
+        subject, date, *_, number = left.iloc[0]
+        notes.append(f"Of the file's sessions, this is number {number} of {subject}, on {date}.")
     session = sessions[left.index[0] - 1]
     arrays = {name: _values(rows) for name, rows in _ARRAY.findall(session)}
     arrays = {name: values for name, values in arrays.items() if len(values)}

@@ -173,7 +173,11 @@ def _trial_rows(table: Table, numeric: list[str], layout: TraceLayout) -> tuple[
                 "the rate and the `start_s`; or name a `time_column` and the signal's `column`",
             )
         table.unit = UNITS.get((found[columns[0]][2] or "").lower())
-        lags = lags * table.tick_s("the header", layout.unit)
+        if not (table.unit or layout.unit):
+            raise InputError(
+                "unit", "the file does not say whether its header's times are in s or ms"
+            )
+        lags = lags * table.tick_s(columns[0], layout.unit)
     return lags, sampled.numbers_of(table, columns).reindex(table.cells.index).to_numpy()
 
 

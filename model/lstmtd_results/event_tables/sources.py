@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import IO
 
-from lstmtd_model.validation import InputError, within
+from lstmtd_model.validation import InputError
 from lstmtd_results.event_tables import grids, medpc, programs, sampled, selection
 from lstmtd_results.event_tables.tables import UNITS, Table, key_of
 from lstmtd_results.limits import Limits
@@ -70,13 +70,21 @@ def _unpack(file: IO[bytes], layout: Layout, limits: Limits) -> list[Table]:
         limits.check("max_unpacked_bytes", size, "file", "unpacked bytes", "send less")
         tables, own = [], layout.model_copy(update={"sheet": None})
         for item in members:
-            with within((path := PurePath(item.filename)).name):
-                tables.append(_read_one(archive.read(item), path, own, limits, False))
+            path, data = PurePath(item.filename), archive.read(item)
+            if len(data) < 200 and not re.search(rb"\d", data):
+                continue  # an event that never came, as the reward in extinction
+            try:
+                tables.append(_read_one(data, path, own, limits, False))
+            except InputError as error:
+                field, message = error.problems[0]
+                raise type(error)(field, f"{message} (in {path.name})") from None
             if packed := re.fullmatch(
                 rf"{_PACKED}(NWB|TTL levels)/(s|ms|)", item.comment.decode("latin-1")
             ):
                 tables[-1].format, tables[-1].unit = packed[1], UNITS.get(packed[2])
             grids.check_size(sum(len(table.cells) for table in tables), 2, limits)
+    if not tables:
+        raise InputError("file", "holds only files without any time")
     return tables
 
 

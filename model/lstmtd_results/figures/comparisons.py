@@ -83,13 +83,14 @@ def draw_learning(outcome: Outcome, animals: list[AnimalResponses], **look: Unpa
     sheet, (shown, titles, types) = Sheet(look), _contents(outcome, animals)
     table = pd.concat([_placed(_scaled(comparison_tables.trials(a), a), a) for a in shown])
     days = max(len(animal.days) for animal in shown)
-    bins = max(1, min(_POINTS // days, len(table) // (2 * len(shown) * days * len(types) * 3)))
+    bins = max(1, min(_POINTS // days, len(table) // (2 * len(shown) * days * 5)))
     table["x"] = (table["x"] * bins // 1 + 0.5) / bins
     colour_of = sheet.colours(types)
     axes = sheet.grid(len(titles), 2, 4, 1.25, sharex=True, sharey=True)
     for row, (model, title) in zip(axes, titles.items(), strict=True):
         for ax, at in zip(row, ("cue", "reward"), strict=True):
             ax.axhline(0, color=FAINT, lw=0.8)
+            ax.vlines(range(1, days), 0, 1, transform=ax.get_xaxis_transform(), color=FAINT, lw=0.5)
             for name, colour in colour_of.items():
                 own = table[
                     (table["trial_type"] == name) & (table["at"] == at) & table[model].notna()
@@ -101,7 +102,13 @@ def draw_learning(outcome: Outcome, animals: list[AnimalResponses], **look: Unpa
     axes[0, 0].set_title("After the cue")
     axes[0, 1].set_title("After the reward, or when it was due")
     for ax in axes[-1]:
-        ax.set(xlabel="Days gone by" if days > 1 else "Share of the day's trials", xlim=(0, days))
+        ax.set(xlabel="Day" if days > 1 else "Share of the day's trials", xlim=(0, days))
+        if days > 1:
+            longest = max((animal.days for animal in shown), key=len)
+            alike = all(animal.days == longest[: len(animal.days)] for animal in shown)
+            ticks = range(0, days, 1 + days // 8)
+            names = [longest[k] if alike else f"no. {k + 1}" for k in ticks]
+            ax.set_xticks(np.add(ticks, 0.5), names, fontsize="small")
     sheet.legend(colour_of)
     return sheet.finish(
         f"Dots are measured, and lines are predicted. {_caption(shown, band=False)}"
@@ -172,7 +179,7 @@ def _draw_pair(ax: Axes, table: pd.DataFrame, x: str, model: str, colour: object
 
 def _caption(animals: list[AnimalResponses], band: bool = True) -> str:
     who = (
-        f"Means over {len(animals)} animals"
+        f"Means over those of the {len(animals)} animals that have such trials"
         if len(animals) > 1
         else f"Means for {animals[0].animal}"
     )

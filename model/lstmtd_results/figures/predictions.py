@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from matplotlib.typing import ColorType
 
 from lstmtd_results.datasets import step_columns
@@ -78,4 +79,5 @@ def _draw_trials(ax: Axes, trials: pd.DataFrame, colour_of: dict[str, ColorType]
                 ax.plot(own.index + 1, values, marker, color=colour, ms=5, label=label)
     ax.axhline(0, color=FAINT, lw=0.8, zorder=0)
     ax.set_xlabel("Trial")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set_title("By trial", loc="left")

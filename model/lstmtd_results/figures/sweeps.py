@@ -55,17 +55,35 @@ def draw_heat_map(
             if np.isfinite(value):
                 is_light = np.dot(scale(shades[row, column])[:3], [0.3, 0.6, 0.1]) > 0.5
                 colour = INK if is_light else "white"
-                text = f"{value:.2f}" if rate else f"{value:.0f}"
+                text = _share(value) if rate else f"{value:.0f}"
                 ax.text(column, row, text, ha="center", va="center", color=colour, fontsize="small")
         for axis, path, values in zip((ax.yaxis, ax.xaxis), fields, (rows, columns), strict=True):
             ticks = range(0, len(values), 1 + len(values) // 17)
-            names = [value_of(path or "", values[tick], digits=3) for tick in ticks]
+            every = _distinct(path or "", values)
+            names = [every[tick] for tick in ticks]
             axis.set_ticks(ticks, names, fontsize="small")
             axis.set_label_text((path or "").rpartition(".")[2])
         ax.set_title(panels[measure])
     counted, pending = (int(ranking[name].sum()) for name in ("networks", "pending"))
     text = f"{counted:,} of {counted + pending:,} networks"
     return sheet.finish(f"{text}{'; the rest have not finished' if pending else ''}. {note}")
+
+
+def _distinct(path: str, values: list[Any]) -> list[str]:
+    """With the fewest digits that tell the values apart, and that round none to a whole number."""
+    for digits in range(3, 18):
+        names = [value_of(path, value, digits) for value in values]
+        whole = [
+            isinstance(v, float) and v % 1 and not float(name) % 1
+            for v, name in zip(values, names, strict=True)
+        ]
+        if len(set(names)) == len(names) and not any(whole):
+            break
+    return names
+
+
+def _share(value: float) -> str:
+    return ">.99" if 0.995 <= value < 1 else "<.01" if 0 < value < 0.005 else f"{value:.2f}"
 
 
 @styled

@@ -48,8 +48,10 @@ async def authenticate(
         if "caller" not in state:  # else it came by a signed link
             if not credentials:
                 raise Unauthorized("Send a key, as the header `Authorization: Bearer KEY`.")
-            if keys.digest(credentials.credentials) in service.admin_digests:
+            if (digest := keys.digest(credentials.credentials)) in service.admin_digests:
                 state["caller"] = Caller("admin", keys.ADMIN, "admin")
+            elif owner := service.lent_keys.get(digest):
+                state["caller"] = Caller(f"job of {owner}", owner, "write")
             else:
                 state["caller"] = await run_in_threadpool(
                     _look_up, service, credentials.credentials

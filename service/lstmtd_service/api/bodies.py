@@ -16,9 +16,11 @@ from lstmtd_service.api.state import State
 from lstmtd_service.errors import ServiceError, TooLarge
 from lstmtd_service.settings import Settings
 
+# See uploads.py.
 _FILES = re.compile(
-    r"/v1/(recordings|recordings/inspections|recordings/[^/]+/traces|bundles)$"
-)  # see uploads.py
+    r"/v1/(recordings|recordings/inspections|recordings/[^/]+/traces|bundles"
+    r"|specs|comparisons/manifests)$"
+)
 _ARRAYS = re.compile(r"/v1/(recordings/[^/]+/predictions|networks)$")
 _QUICK_BYTES = 20_000
 

@@ -2,47 +2,39 @@
 
 from typing import Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 from starlette.concurrency import run_in_threadpool
 
 from lstmtd_model.comparing.animal import AnimalResult
 from lstmtd_model.specs.comparison import AnimalResponses, ComparisonSpec, Outcome
-from lstmtd_results.job_schemas import Comparison
+from lstmtd_model.validation import Text
+from lstmtd_results.job_schemas import Comparison, ManifestRow
 from lstmtd_results.schemas import Page
-from lstmtd_service.api import files, jobs
-from lstmtd_service.api.access import Who
-from lstmtd_service.api.conventions import Id, IdempotencyKey, path_of
+from lstmtd_service.api import files, jobs, uploads
+from lstmtd_service.api.conventions import Id
 from lstmtd_service.api.state import Service, State
 from lstmtd_service.recordings.comparing import KIND, OUTCOME, Study, part_of
 from lstmtd_service.store import jobs as stored
-from lstmtd_service.store.idempotency import Requester
 
 router = APIRouter(tags=["Comparisons"])
 
 
 @router.post("/comparisons", status_code=202)
-def submit_comparison(
-    spec: ComparisonSpec,
-    service: Service,
-    caller: Who,
-    request: Request,
-    response: Response,
-    idempotency_key: IdempotencyKey = None,
-) -> Comparison:
+def submit_comparison(spec: ComparisonSpec, service: Service, queue: jobs.Queue) -> Comparison:
     """Queue a comparison of models on uploaded recordings and their traces."""
-    caller.must_write()
     settled, models = Study(spec, service.database, service.settings).admit()
-    requester, most = (
-        Requester.of(caller.owner, idempotency_key, spec),
-        service.settings.max_queued_per_key,
-    )
-    with service.database.write() as connection:
-        key = stored.add(
-            connection, KIND, spec.name, settled.model_dump_json(), models, requester, most
-        )
-    service.runner.wake()
-    response.headers["Location"] = path_of(request, "get_comparison", id=key)
-    return _describe(service, key)
+    return _describe(service, queue(KIND, spec.name, spec, settled, models).id)
+
+
+@router.post("/comparisons/manifests", openapi_extra=uploads.BINARY_BODY)
+def read_manifest(
+    file: uploads.Table, service: Service, filename: Text = "a.csv"
+) -> Page[ManifestRow]:
+    """A manifest's rows, with each animal's days in order. Nothing is stored."""
+    from lstmtd_results import manifests
+
+    entries = manifests.read_file(file.read(), filename, service.settings)
+    return Page(items=[ManifestRow(**entry._asdict()) for entry in entries], next=None)
 
 
 @router.get("/comparisons/{id}")

@@ -44,7 +44,7 @@ from lstmtd_service.store.idempotency import Requester
 router = APIRouter(tags=["Experiments"])
 SpecBody = Annotated[Chain, Body(openapi_examples=examples.SPECS)]
 _Tag = Annotated[str, Field(max_length=401, pattern=r"^[^\x00]+:[^\x00]+$")]
-_KEEP_ALIVE_S = 1
+_KEEP_ALIVE_S, _MOST_IN_A_STUDY = 1, 500
 
 
 @router.post("/experiments", status_code=202)
@@ -99,6 +99,7 @@ def list_experiments(
     service: Service,
     request: Request,
     status: Annotated[Status | None, Query(description="Only those in this state.")] = None,
+    name: Annotated[Text | None, Query(description="Part of it, in any letter case.")] = None,
     owner: Annotated[Text | None, Query()] = None,
     tag: Annotated[
         list[_Tag], Query(max_length=32, description="As key:value; all must match.")
@@ -111,7 +112,7 @@ def list_experiments(
     cursor: Cursor = None,
 ) -> Page[ExperimentSummary]:
     """Experiments, newest first."""
-    only = experiments.Filters(status, owner, tag, created_after, created_before)
+    only = experiments.Filters(status, owner, tag, created_after, created_before, name)
     with service.database.read() as connection:
         rows = experiments.newest(connection, only, dated_position(cursor), limit + 1)
     return dated_page(request, rows, limit, experiments.summarise)
@@ -133,6 +134,14 @@ async def get_experiment(
                 if time.monotonic() >= deadline:
                     break
     return await run_in_threadpool(_describe, service, id)
+
+
+@router.get("/experiments/{id}/study")
+def get_study(id: Id, service: Service) -> Page[Experiment]:
+    """All the phases that it is one of: the first, and up to 500 that follow from it."""
+    with service.database.read() as connection:
+        rows = experiments.family(connection, id, _MOST_IN_A_STUDY + 1)
+    return Page(items=[_describe(service, row.id) for row in rows], next=None)
 
 
 async def _open_stream(id: Id, service: Service) -> AsyncIterator[None]:

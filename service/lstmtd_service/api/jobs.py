@@ -4,17 +4,27 @@ import time
 from collections.abc import Callable
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
+from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
 from lstmtd_results.job_schemas import JobSummary
 from lstmtd_results.schemas import ACTIVE, Page
 from lstmtd_service.api.access import Caller, Who
-from lstmtd_service.api.conventions import Cursor, Id, Limit, dated_page, dated_position
+from lstmtd_service.api.conventions import (
+    Cursor,
+    Id,
+    IdempotencyKey,
+    Limit,
+    dated_page,
+    dated_position,
+    path_of,
+)
 from lstmtd_service.api.state import Service, State
 from lstmtd_service.errors import Unfinished
 from lstmtd_service.store import jobs
 from lstmtd_service.store.database import Connection
+from lstmtd_service.store.idempotency import Requester
 from lstmtd_service.store.rows import JobRow
 
 Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for its end.")]
@@ -24,6 +34,33 @@ HTML: dict[int | str, dict[str, object]] = {200: {"content": {"text/html": {}}}}
 def summary(service: State, row: JobRow) -> JobSummary:
     stalled = service.runner.stalled(row) if row.status in ACTIVE else None
     return JobSummary(**vars(row), stalled=stalled)
+
+
+async def _queue(
+    service: Service,
+    caller: Who,
+    request: Request,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
+) -> Callable[..., JobSummary]:
+    caller.must_write()
+
+    def queue(
+        kind: str, name: str | None, asked: BaseModel, settled: BaseModel, models: list[str]
+    ) -> JobSummary:
+        requester = Requester.of(caller.owner, idempotency_key, asked, kind)
+        text, most = settled.model_dump_json(), service.settings.max_queued_per_key
+        with service.database.write() as connection:
+            key = jobs.add(connection, kind, name, text, models, requester, most)
+            row = jobs.find(connection, kind, key)
+        service.runner.wake()
+        response.headers["Location"] = path_of(request, f"get_{kind}", id=key)
+        return summary(service, row)
+
+    return queue
+
+
+Queue = Annotated[Callable[..., JobSummary], Depends(_queue)]
 
 
 def find(service: State, kind: str, job_id: str) -> JobRow:

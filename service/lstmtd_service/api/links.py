@@ -23,14 +23,24 @@ from lstmtd_service.api.conventions import (
 )
 from lstmtd_service.api.state import Service, State
 from lstmtd_service.errors import ServiceError, Unavailable, Unfinished
-from lstmtd_service.store import answers, experiments, idempotency, links, networks, removal, tables
+from lstmtd_service.store import (
+    answers,
+    experiments,
+    idempotency,
+    jobs,
+    links,
+    networks,
+    removal,
+    tables,
+)
 from lstmtd_service.store.idempotency import Requester
 from lstmtd_service.store.rows import LinkRow
 
 router = APIRouter(tags=["Links"])
 _RESULT = re.compile(
     r"/v1/(?:(probes|predictions|networks)/([\w-]+)"
-    r"|experiments/(\w+)(?:/(?:curves|trials|acquisition|traces|ranking|capacities|methods|bundle))?)(?:\?[!-~]*)?",
+    r"|experiments/(\w+)(?:/(?:curves|trials|acquisition|traces|ranking|capacities|methods|bundle))?"
+    r"|(comparison|scorecard|reproduction)s/(\w+)/report)(?:\?[!-~]*)?",
     re.ASCII,
 )
 
@@ -51,7 +61,7 @@ async def create_link(
     path = spec.path.removeprefix(service.settings.root_path)
     if not (match := _RESULT.fullmatch(path)):
         raise InputError("path", "must be one result's, such as /v1/probes/ID?format=svg")
-    target_id = match[3] or networks.experiment_of(match[2])
+    target_id = match[3] or match[5] or networks.experiment_of(match[2])
     refusal = await _try_opening(request, service.settings.root_path + path)
 
     def add() -> LinkRow:
@@ -61,6 +71,8 @@ async def create_link(
             if match[1] in ("probes", "predictions"):
                 answers.find(connection, getattr(tables, match[1]), target_id, lock=True)
                 training = False
+            elif match[4]:
+                training = jobs.find(connection, match[4], target_id).status in ACTIVE
             else:
                 training = experiments.lock_visible(connection, target_id).status in ACTIVE
             if refusal and not (training and refusal.type == problems.type_of(Unfinished)):

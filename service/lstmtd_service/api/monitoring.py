@@ -12,8 +12,8 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lstmtd_model.versions import ENGINE_VERSION, RELEASE
-from lstmtd_results.schemas import Health, Status
-from lstmtd_service.api.access import authenticate
+from lstmtd_results.schemas import Health, KeyHolder, Status
+from lstmtd_service.api.access import Who, authenticate
 from lstmtd_service.api.queries import check_query
 from lstmtd_service.api.state import Service, State
 from lstmtd_service.errors import Unavailable
@@ -33,6 +33,12 @@ async def get_health(service: Service) -> Health:
     if not (slots := service.coordinator.workers.slots):
         raise Unavailable("No worker is ready; experiments wait in the queue.")
     return Health(status="ready", version=RELEASE, engine_version=ENGINE_VERSION, workers=slots)
+
+
+@router.get("/key", dependencies=[Depends(check_query)])
+def get_key(caller: Who) -> KeyHolder:
+    """Whose key this is, and what it may do."""
+    return KeyHolder(owner=caller.owner, scope=caller.scope)
 
 
 @router.get(

@@ -9,7 +9,7 @@ from fastapi.staticfiles import StaticFiles
 _FOLDER = Path(__file__).parent.parent / "web"
 _POLICY = (
     "default-src 'self'; img-src 'self' blob: data:; style-src 'self' 'unsafe-inline'; "
-    "frame-ancestors 'none'"
+    "frame-src blob:; frame-ancestors 'none'"
 )
 
 

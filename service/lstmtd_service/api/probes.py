@@ -6,13 +6,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Depends, Request, Response
 
 from lstmtd_model.specs.probe import ProbeSpec
-from lstmtd_results.schemas import FromNetworks, ProbeData, ProbeSummary, Spread
+from lstmtd_results.schemas import FromNetworks, ProbeChoices, ProbeData, ProbeSummary, Spread
 from lstmtd_service.api import caching, examples, files
 from lstmtd_service.api.access import Who
-from lstmtd_service.api.conventions import Id, IdempotencyKey, path_of, reply
+from lstmtd_service.api.conventions import ConditionFilter, Id, IdempotencyKey, path_of, reply
 from lstmtd_service.api.state import Service
 from lstmtd_service.experiments import probing
-from lstmtd_service.store import answers, tables
+from lstmtd_service.store import answers, conditions, experiments, tables
 from lstmtd_service.store.idempotency import Requester
 
 router = APIRouter(tags=["Probes"])
@@ -91,6 +91,14 @@ def summarise_probe(id: Id, spec: ProbeBody, service: Service) -> Response:
     titles = {name: analyses.title_of(data, name) for name in spreads}
     about |= {"networks": len(probe.network_ids), "note": data.attrs["note"]}
     return reply(about | {"titles": titles, "trials": trials})
+
+
+@router.get("/experiments/{id}/probe-choices")
+def get_probe_choices(id: Id, service: Service, condition: ConditionFilter = None) -> ProbeChoices:
+    """The trials that a probe can name, with the times of their cues and rewards."""
+    with service.database.read() as connection:
+        own = conditions.choose(connection, experiments.find(connection, id), condition).condition
+    return probing.choices(own)
 
 
 @router.get(

@@ -1,6 +1,7 @@
 """What every route can reach."""
 
 import asyncio
+import secrets
 import threading
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
@@ -12,9 +13,10 @@ from starlette.concurrency import run_in_threadpool
 
 from lstmtd_results.schemas import ACTIVE, Progress
 from lstmtd_service.errors import TooManyStreams
+from lstmtd_service.jobs import commands
 from lstmtd_service.jobs.cleaner import keep_clean
 from lstmtd_service.jobs.coordinator import POLL_S, Coordinator
-from lstmtd_service.jobs.runner import Runner
+from lstmtd_service.jobs.runner import Runner, Work
 from lstmtd_service.jobs.webhook_sender import WebhookSender
 from lstmtd_service.recordings import comparing
 from lstmtd_service.settings import Settings
@@ -23,8 +25,11 @@ from lstmtd_service.store.database import Database
 
 
 class State:
-    def __init__(self, settings: Settings, database: Database, admin_keys: list[str]) -> None:
-        self.settings, self.database = settings, database
+    def __init__(
+        self, settings: Settings, database: Database, admin_keys: list[str], url: str
+    ) -> None:
+        self.settings, self.database, self._url = settings, database, url
+        self.lent_keys: dict[str, str] = {}  # the owner of each digest
         self.admin_digests = set(map(keys.digest, admin_keys))
         self.allowances: dict[str, tuple[float, float]] = {}
         self.streams = 0
@@ -35,7 +40,9 @@ class State:
     def start(self) -> None:
         self._loop = asyncio.get_running_loop()
         self.coordinator = Coordinator(self.database, self.settings, self.announce)
-        kinds = {comparing.KIND: partial(comparing.compare, self.database, self.settings)}
+        command = partial(commands.run_command, self._access)
+        kinds: dict[str, Work] = dict.fromkeys([commands.SCORECARD, commands.REPRODUCTION], command)
+        kinds[comparing.KIND] = partial(comparing.compare, self.database, self.settings)
         self.runner = Runner(
             self.database, self.settings, self.coordinator.workers, kinds, self.announce
         )
@@ -49,6 +56,14 @@ class State:
         self.runner.stop()
         self.coordinator.stop()
         self._webhooks.stop()
+
+    @contextmanager
+    def _access(self, owner: str) -> Iterator[dict[str, str]]:
+        self.lent_keys[keys.digest(key := secrets.token_urlsafe(32))] = owner
+        try:
+            yield {"LSTMTD_URL": self._url, "LSTMTD_API_KEY": key}
+        finally:
+            del self.lent_keys[keys.digest(key)]
 
     def announce(self) -> None:
         """Wake those who wait on an experiment. Any thread may call it."""

@@ -39,5 +39,6 @@ def digest(file: BinaryIO) -> str:
 
 # Dependencies run after the key is checked, so a stranger can upload nothing.
 Table = Annotated[BinaryIO, Depends(_spooled("max_upload_bytes"))]
+Document = Annotated[BinaryIO, Depends(_spooled("max_body_bytes"))]
 Signal = Annotated[BinaryIO, Depends(_spooled("max_trace_bytes"))]
 Archive = Annotated[BinaryIO, Depends(_spooled("max_bundle_bytes"))]

@@ -6,14 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from lstmtd_model.arrays import Array
-from lstmtd_model.kinds import released
+from lstmtd_model.kinds import registry, released
+from lstmtd_model.measures.probe_trials import named_trials, normal_trial
 from lstmtd_model.measures.probes import ProbePlan
 from lstmtd_model.measures.selection import select
 from lstmtd_model.specs.probe import Networks, ProbeSpec
+from lstmtd_model.studies.condition import Condition
 from lstmtd_model.training import checkpoint
 from lstmtd_model.validation import InputError
 from lstmtd_results.schemas import (
+    CueSpan,
     FromNetworks,
+    GivenReward,
+    NamedTrial,
+    ProbeChoices,
     ProbeData,
     Provenance,
     Selection,
@@ -162,3 +168,35 @@ def from_store(answer_id: str | None, description: Description) -> Description:
 def stored_probe(probe_id: str | None, description: Description, signals: Array) -> ProbeData:
     probe = ProbeData.model_validate(from_store(probe_id, description) | {"trials": {}})
     return with_signals(probe, signals)
+
+
+def choices(condition: Condition) -> ProbeChoices:
+    design, seconds, normal = (
+        condition.design,
+        condition.clock.seconds,
+        normal_trial(condition.task),
+    )
+    named = named_trials(condition.task)
+    trained = {name for name, trial in named.items() if trial.as_seen in design.trials}
+    # `normal` and the paradigm's own name are other names for a trial type.
+    aliases = {"normal", condition.task.spec.paradigm} - design.types.keys()
+    names = dict.fromkeys(name for name in (*design.types, *named) if name not in aliases)
+    trials = [
+        NamedTrial(
+            name=name,
+            is_trained=name in trained,
+            cues=[
+                CueSpan(cue=design.cues[c], on_s=seconds(a), off_s=seconds(b))
+                for c, a, b in named[name].spans
+            ],
+            rewards=[
+                GivenReward(at_s=seconds(step), size=size) for step, size in named[name].rewards
+            ],
+        )
+        for name in sorted(names, key=lambda name: (name not in trained, named[name] != normal))
+    ]
+    kind = registry.kinds().get(condition.spec.model.kind)
+    cells = condition.shape.cells if kind and kind.has("lesion") else 0
+    return ProbeChoices(
+        trials=trials, cues=list(design.cues), step_s=condition.clock.step_s, cells=cells
+    )

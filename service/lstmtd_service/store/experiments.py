@@ -26,6 +26,7 @@ class Filters(NamedTuple):
     tag: list[str]
     created_after: datetime | None
     created_before: datetime | None
+    name: str | None = None
 
 
 def find(connection: Connection, experiment_id: str) -> ExperimentRow:
@@ -90,6 +91,10 @@ def newest(
     for name in "status", "owner":
         if value := getattr(only, name):
             query = query.where(experiments.c[name] == value)
+    if only.name:
+        query = query.where(
+            experiments.c.folded_name.contains(only.name.casefold(), autoescape=True)
+        )
     for tag in only.tag:
         query = query.where(
             experiments.c.id.in_(sa.select(tags.c.experiment_id).where(tags.c.tag == tag))
@@ -99,6 +104,25 @@ def newest(
     if only.created_before:
         query = query.where(experiments.c.created_at < _seconds(only.created_before))
     return newest_first(connection, ExperimentRow, query, experiments, after, limit)
+
+
+def family(connection: Connection, experiment_id: str, most: int) -> list[ExperimentRow]:
+    """Its earliest ancestor that is left, and all that descend from that, phase by phase."""
+    root = find(connection, experiment_id)
+    parent_of = sa.select(experiments.c.parent_id).where(experiments.c.id == sa.bindparam("child"))
+    while row := connection.execute(
+        _VISIBLE.where(experiments.c.id == parent_of.scalar_subquery().correlate(None)),
+        {"child": root.id},
+    ).first():
+        root = typed(ExperimentRow, row)
+    found, latest = [root], [root]
+    while latest and len(found) < most:
+        children = _VISIBLE.where(experiments.c.parent_id.in_([row.id for row in latest]))
+        rows = connection.execute(
+            children.order_by(experiments.c.created_at).limit(most - len(found))
+        )
+        found += (latest := [typed(ExperimentRow, row) for row in rows])
+    return found
 
 
 def _seconds(moment: datetime) -> float:

@@ -11,7 +11,7 @@ from lstmtd_service.store import idempotency
 from lstmtd_service.store.database import Connection
 from lstmtd_service.store.paging import Position, newest_first
 from lstmtd_service.store.rows import JobRow, typed
-from lstmtd_service.store.tables import job_parts, jobs
+from lstmtd_service.store.tables import job_parts, jobs, links
 
 _LIGHT = sa.select(*(column for column in jobs.c if column.name != "spec"))
 
@@ -67,6 +67,7 @@ def resume(connection: Connection, job_id: str) -> None:
 
 
 def delete(connection: Connection, job_id: str) -> None:
+    connection.execute(links.delete().where(links.c.target_id == job_id))
     connection.execute(jobs.delete().where(jobs.c.id == job_id))
 
 

@@ -75,6 +75,8 @@ def create(
             "status": "queued",
             "pool_curves": plan.pool_curves,
             "waits_for": parent.id if parent else None,
+            "parent_id": parent.id if parent else None,
+            "folded_name": spec.name and spec.name.casefold(),
             "created_at": time.time(),
             "phase": plan.phase,
             "inherited": plan.inherited,

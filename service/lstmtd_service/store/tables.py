@@ -66,6 +66,8 @@ experiments = sa.Table(
     sa.Column("finished_at", sa.Double),
     sa.Column("phase", sa.Integer, nullable=False, server_default="1"),
     sa.Column("inherited", sa.JSON, nullable=False, server_default="{}"),  # earlier phases' values
+    sa.Column("folded_name", sa.Text),  # to search by; databases fold letters differently
+    sa.Column("parent_id", sa.Text, index=True),
     sa.Index(
         "ix_experiments_hidden",
         "id",

@@ -1,0 +1,1 @@
+../../../examples/findings/aversive_cue.yaml

@@ -1,0 +1,1 @@
+../../../examples/gallery/discrimination.yaml
