@@ -80,7 +80,7 @@ def _faults(sized: resolving.Sized, task: ResolvedTask, precision: Precision) ->
     uniforms = np.random.default_rng(0).random((_NETWORKS, shape.weight_count))
     first = kind.first_weights(uniforms).astype(precision, order="C")
     trained = run(learning, first, "vector")
-    weights = np.ascontiguousarray(trained.weights[0])
+    weights = trained.weights
     named = shape.name_weights(weights) | {name: trained.signals[name] for name in kind.signals}
     if kind.has("play"):  # whose NaN is for having nothing to say
         named |= {name: named[name][~np.isnan(named[name])] for name in kind.signals}
@@ -93,14 +93,12 @@ def _faults(sized: resolving.Sized, task: ResolvedTask, precision: Precision) ->
     if not differing(first, weights):
         yield "no weight changed while it learned; return the new Weights from `step`"
     still = run(frozen, weights, "vector")
-    if moved := differing(weights, still.weights[0]):
+    if moved := differing(weights, still.weights):
         yield f"the weights {moved} change in a frozen network; update them only `if learn:`"
     for program, start, compiled in (learning, first, trained), (frozen, weights, still):
         plain = run(program, start, "numpy")
         names = [
             n for n in kind.signals if plain.signals[n].tobytes() != compiled.signals[n].tobytes()
         ]
-        if apart := ", ".join(
-            filter(None, [*names, differing(plain.weights[0], compiled.weights[0])])
-        ):
+        if apart := ", ".join(filter(None, [*names, differing(plain.weights, compiled.weights)])):
             yield f"NumPy and the compiled code disagree on {apart}; does `step` keep any state?"

@@ -3,27 +3,37 @@
 Its cache notices an edit only in the loop's own file, so a loop's helpers belong there too.
 """
 
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 
-def compiled_for(*signatures: object) -> Callable[[Any], Any]:
+def _compile(function: Any, signature: object) -> Any:
     import numba
 
-    def decorate(function: Any) -> Any:
-        options = {"nogil": True, "error_model": "numpy"}
-        with suppress(Exception):  # a damaged cache can raise anything, and so can a read-only one
-            return numba.njit(list(signatures), cache=True, **options)(function)
-        with suppress(Exception):
-            numba.njit(cache=True)(function).recompile()  # which empties the cache's index
-            return numba.njit(list(signatures), cache=True, **options)(function)
-        return numba.njit(list(signatures), **options)(function)
+    # Processes that write to one cache file at once can mix up its signatures, so each has its own.
+    name = f"{function.__name__}_{zlib.crc32(str(signature).encode()):x}"
+    function = FunctionType(function.__code__, function.__globals__)
+    function.__qualname__ = name
+    options = {"nogil": True, "error_model": "numpy"}
+    with suppress(Exception):  # a damaged cache can raise anything, and so can a read-only one
+        return numba.njit([signature], cache=True, **options)(function)
+    with suppress(Exception):
+        numba.njit(cache=True)(function).recompile()  # which empties the cache's index
+        return numba.njit([signature], cache=True, **options)(function)
+    return numba.njit([signature], **options)(function)
 
-    return decorate
+
+def load_numba() -> None:
+    """Ahead of its first use, which would otherwise wait for it."""
+    from numba.core.registry import cpu_target
+
+    cpu_target.target_context.refresh()
 
 
 @cache
@@ -34,20 +44,25 @@ def allow_in_loops(helper: Callable[..., Any]) -> None:
 
 
 def compiled(*helpers: Callable[..., Any]) -> Callable[[Loop], Loop]:
-    """Compiled for the arguments of its first call, so that importing it does not load numba."""
+    """Compiled for each sort of arguments as it comes, so importing it does not load numba."""
 
     def decorate(function: Loop) -> Loop:
         made: list[Any] = []
 
         @wraps(function)
         def call(*arguments: object) -> Any:
-            if not made:
-                import numba
+            nonlocal made
+            for version in made:
+                try:
+                    return version(*arguments)
+                except TypeError:  # it is for other arguments, and saying so is slow
+                    made = [*(other for other in made if other is not version), version]
+            import numba
 
-                for helper in helpers:
-                    allow_in_loops(helper)
-                made.append(compiled_for(tuple(map(numba.typeof, arguments)))(function))
-            return made[0](*arguments)
+            for helper in helpers:
+                allow_in_loops(helper)
+            made = [version := _compile(function, tuple(map(numba.typeof, arguments))), *made]
+            return version(*arguments)
 
         return cast(Loop, call)
 

@@ -84,4 +84,4 @@ def simulate(
         name: played.signals[name][0].reshape(-1, *sized.kind.signal_shape(name))
         for name in kind.signals
     }
-    return Simulation(signals, program.shape.name_weights(played.weights[0, 0].copy()))
+    return Simulation(signals, program.shape.name_weights(played.weights[0]))

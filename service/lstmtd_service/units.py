@@ -7,11 +7,14 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from lstmtd_model.arrays import Array
+from lstmtd_model.compiling import load_numba
 from lstmtd_model.kernel.packs import Engine
 from lstmtd_model.kinds import registry
 from lstmtd_model.studies.condition import Condition
 from lstmtd_model.training import checkpoint
+from lstmtd_model.training.card import proven_card
 from lstmtd_model.training.cohort import Advance, Cohort, RecordedPart
+from lstmtd_model.training.population import train
 from lstmtd_model.versions import ENGINE_VERSION
 from lstmtd_service import blobs
 
@@ -55,6 +58,7 @@ class Unit:
     engine: Engine
     engine_version: int
     model: str  # its kind's version, which a worker must have
+    gpu: bool = False
 
 
 @dataclass
@@ -64,7 +68,7 @@ class Call:
     function: Callable[..., object]
     arguments: tuple[object, ...]
     model: str | None  # as for a unit
-    engine: Engine = "vector"
+    gpu: bool = False
 
 
 class Job(Protocol):
@@ -113,17 +117,18 @@ class Outcome:
     criterion_blocks: list[int]
 
 
-def warm_up(models: list[registry.ModelFile], gpu: bool = False) -> bool:
-    """Load what training needs, and return whether this process can train as asked."""
-    import lstmtd_model.kernel.native
-    import lstmtd_model.training.population  # noqa: F401
+def warm_up(models: list[registry.ModelFile], gpu: bool = False) -> str | None:
+    """Load what training needs. If this process cannot train as asked, return the reason."""
+    try:
+        import lstmtd_model.kernel.native  # noqa: F401
 
-    registry.load_files(models)
-    if gpu:
-        from numba import cuda
-
-        return bool(cuda.is_available())
-    return True
+        registry.load_files(models)
+        load_numba()
+        if gpu:
+            proven_card()
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+    return None
 
 
 def attempt(unit: Unit | Call) -> list[Any] | str:
@@ -135,15 +140,14 @@ def attempt(unit: Unit | Call) -> list[Any] | str:
 
 
 def run_unit(unit: Unit) -> list[Outcome]:
-    from lstmtd_model.training.population import train  # the API's process never needs numba
-
     if unit.engine_version != ENGINE_VERSION:
         raise RuntimeError(
             f"the worker has engine {ENGINE_VERSION}, not {unit.engine_version}; "
             "install the server's release on it"
         )
     cohorts = [stored.cohort(unit.pool_curves) for stored in unit.cohorts]
-    advances = train(cohorts, seconds=unit.seconds, engine=unit.engine)
+    card = proven_card() if unit.gpu else None
+    advances = train(cohorts, seconds=unit.seconds, engine=unit.engine, card=card)
     return [summarise(*pair) for pair in zip(cohorts, advances, strict=True)]
 
 

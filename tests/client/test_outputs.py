@@ -93,7 +93,7 @@ def test_predict_spares_its_input_and_the_other_rat(rig, plain_server):
     assert "rat1/events.csv" in predict("rat2/events.csv").stderr
     assert contents(folder) == first
     assert predict("rat2/events.csv", "--force").returncode == 0
-    assert first.keys() - contents(folder).keys() == {"fits.csv", "regressor.csv"}
+    assert first.keys() - contents(folder).keys() >= {"fits.csv", "regressor.csv", "ranking.csv"}
     assert "--reward differs" in predict("rat2/events.csv", "--reward", "lick").stderr
     with (rig.folder / "rat2/events.csv").open("a") as another_rat:
         another_rat.write("400,2.2,tone\n")

@@ -179,6 +179,39 @@ def test_a_chain_with_a_sweep_is_one_study(page, proxied):
     see(page.get_by_role("row", name="two speeds"), "a study of 2 phases")
 
 
+def test_a_copy_has_every_phase_and_no_default_of_the_old_model(page, proxied):
+    first = {"task": {"paradigm": "delay", "interval_s": 3}, "networks": 2}
+    first |= {"model": {"kind": "csc", "lambda_td": 0.5}, "training": {"trials": 20}}
+    later = {"task": first["task"] | {"reward_probability": 0}, "training": {"trials": 10}}
+    _, (last,) = proxied.lab.submit_chain(first | {"name": "study", "then": [later]})
+    page.goto(f"{proxied.public}/#/experiments/{last.wait().id}")
+    press(page, "Start a copy")
+    see(page, "4 networks, counting each phase anew")
+    copy = text_of(page)
+    assert (copy["model"], copy["training"]) == (first["model"], first["training"])
+    assert [phase.keys() for phase in copy["then"]] == [{"task", "training"}]
+
+    press(page, "Add a later phase")
+    assert text_of(page)["then"][1]["training"] == {"trials": 10}
+    page.get_by_role("button", name="Remove phase 3").press("Enter")
+    page.wait_for_function("() => document.activeElement.closest('form')")
+
+
+def test_a_search_shows_its_answer_and_conditions_share_a_probe(page, proxied):
+    small = DELAY | {"networks": 4, "training": {"blocks": 30}}
+    run = train(proxied.lab, small | {"search": {"max_interval_s": 1.2}})
+    page.goto(f"{proxied.public}/#/experiments/{run.id}")
+    see(page.get_by_role("region", name="Capacities"), "at least 1.2 s")
+    assert not page.locator(".best").count()
+
+    run = train(proxied.lab, small | {"sweep": {"model.kind": ["lstm", "csc"]}})
+    page.goto(f"{proxied.public}/#/experiments/{run.id}?tab=probe")
+    choose(page, "Trial", "late")
+    choose(page, "Condition", "CSC")
+    see(page, "Live probe of CSC")
+    assert label(page, "Trial").locator("option:checked").inner_text() == "late"
+
+
 def test_a_copy_follows_its_changes_and_files_are_whole(page, proxied):
     run = train(
         proxied.lab, DELAY | {"name": "many/traces", "networks": 60, "record": {"networks": 60}}

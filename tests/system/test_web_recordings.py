@@ -64,7 +64,7 @@ def test_a_cancelled_training_is_shown_as_such(page, proxied, tmp_path):
     for name, rows in pd.read_csv(EXAMPLE / "events.csv").groupby("event"):
         rows[["onset_s", "duration_s"]].to_csv(tmp_path / f"{name}.csv", index=False)
     store(page, sorted(tmp_path.glob("*.csv")))
-    see(page, "40 × tone and 38 outcomes")
+    see(page, "40 onsets of the cue “tone” and 38 outcomes")
     page.get_by_text("More settings", exact=True).click()
     press(page, "Edit the spec first")
     label(page, "Or blocks of training").fill("100000")

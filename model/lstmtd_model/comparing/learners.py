@@ -147,7 +147,7 @@ class Learner:
             len(day.us), engine=self.engine,
         )  # fmt: skip
         dopamine = played.signals["dopamine"].reshape(candidates, networks, -1)
-        weights = played.weights[0].reshape(self.weights.shape).copy()
+        weights = played.weights.reshape(self.weights.shape)
         with np.errstate(all="ignore"):
             # Where a model has no value, it adds nothing. Before the first trial, it only settles.
             dopamine[np.isnan(dopamine)] = 0

@@ -12,7 +12,7 @@ from lstmtd_model.kernel.arithmetic import Numbers
 from lstmtd_model.kernel.kind import Block
 from lstmtd_model.kernel.program import Program
 
-Engine = Literal["vector", "numpy", "cuda"]
+Engine = Literal["vector", "numpy"]
 
 _RECORDED_AT_A_TIME = 1024  # steps, which stay in the cache
 _MOST_OWN_LANES, _MOST_OWN_ROWS = 64, 2_000_000
@@ -64,6 +64,11 @@ class Pack:
         if program.kind.has("play"):
             return _OwnPack(program, lanes, steps, np.float64)
         return _SteppedPack(program, lanes, steps, engine)
+
+    def load(self, weights: Array, rates: Array) -> None:
+        """Into the first lanes. Each has a row for each network."""
+        self.state[: self.program.rate_rows.start, : len(weights)] = weights.T
+        self.state[self.program.rate_rows, : len(rates)] = rates.T
 
     def clear(self) -> None:
         """All but the weights and the rates."""

@@ -1,7 +1,7 @@
-"""Plays blocks of trials on a population, a pack of networks at a time."""
+"""Plays given stimuli to a population, a pack of networks at a time, and records its signals."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,24 +9,13 @@ from lstmtd_model.arrays import Array
 from lstmtd_model.kernel.packs import Engine, Pack, split
 from lstmtd_model.kernel.program import Program
 
-if TYPE_CHECKING:
-    from lstmtd_model.tasks.schedule import Draws
-
-# Writes a block's flags and amounts onto zeros, for a slice of the population, and returns how many
-# rows each of those networks has.
-Stimuli = Callable[[int, slice, Array, Array], Array]
-# Sees the dopamine of a block of training, [row, 0, lane], for a slice of the population.
-Watcher = Callable[[int, slice, Array], None]
+# Writes flags and amounts onto zeros, for a slice of the population.
+Stimuli = Callable[[slice, Array, Array], None]
 
 
 class Played(NamedTuple):
-    """The weights and the tally after each block, and the last block's signals."""
-
-    weights: Array  # [block, network, weight]
-    tally: Array  # [field, block, network]
+    weights: Array  # [network, weight], afterwards
     signals: Array  # [network, step], with a field for each signal
-    responses: Array  # [block, network, trial type, 4], in training; see `Draws.add_responses`
-    steps: Array  # [block, network], in training
 
 
 def play(
@@ -36,55 +25,22 @@ def play(
     stimuli: Stimuli,
     steps: int,
     *,
-    blocks: int = 1,
     record_from: int = 0,
     engine: Engine = "vector",
-    watch: Watcher | None = None,
 ) -> Played:
     """`weights` and `rates` have a row for each network, and are left as they are."""
-    count, precision = len(weights), program.precision
-    kept = program.tally_rows.stop
-    history = np.empty((blocks, kept, count), precision)
-    signals = np.empty((count, steps - record_from, program.signal_rows), precision)
-    draws = cast("Draws", stimuli) if program.leaves_dopamine else None
-    responses = np.zeros((blocks, count, draws.types if draws else 0, 4))
-    lengths = np.zeros((blocks, count), np.int64)
-
-    pack, packs = None, split(program, count, steps, engine)
-    # Recordings are few, and stay on the CPU.
-    if engine == "cuda" and not (program.record or watch or program.kind.has("play")):
-        from lstmtd_model.kernel.gpu import play_drawn
-
-        rows = np.hstack([weights, rates], dtype=precision).T
-        play_drawn(program, rows, cast("Draws", stimuli), steps, history, responses, lengths)
-        packs = iter(())
-    for networks, lanes in packs:
+    after = np.empty_like(weights, program.precision, order="C")
+    signals = np.empty((len(weights), steps - record_from, program.signal_rows), program.precision)
+    pack = None
+    for networks, lanes in split(program, len(weights), steps, engine):
         if pack is None or pack.lanes != lanes:
             pack = Pack.of(program, lanes, steps, engine)
-        used = networks.stop - networks.start
-        pack.state[: program.rate_rows.start, :used] = weights[networks].T
-        pack.state[program.rate_rows, :used] = rates[networks].T
-        for block in range(blocks):
-            pack.clear()
-            ends = stimuli(block, networks, pack.flags, pack.amounts)
-            if program.record:
-                pack.record(record_from, signals[networks])
-            else:
-                pack.play(ends)
-            history[block, :, networks] = pack.state[:kept, :used]
-            if draws:
-                draws.add_responses(pack.amounts, responses[block, networks])
-                lengths[block, networks] = draws.steps[:used]
-            if watch:
-                watch(block, networks, pack.amounts)
-
-    return Played(
-        history[:, : program.rate_rows.start].transpose(0, 2, 1),
-        history[:, program.tally_rows].transpose(1, 0, 2),
-        signals.view(program.signal_dtype)[..., 0] if program.record else signals,
-        responses,
-        lengths,
-    )
+        pack.load(weights[networks], rates[networks])
+        pack.clear()
+        stimuli(networks, pack.flags, pack.amounts)
+        pack.record(record_from, signals[networks])
+        after[networks] = pack.state[: after.shape[1], : networks.stop - networks.start].T
+    return Played(after, signals.view(program.signal_dtype)[..., 0])
 
 
 def given(cs: Array, us: Array, omitted: Array | None = None) -> Stimuli:
@@ -93,13 +49,12 @@ def given(cs: Array, us: Array, omitted: Array | None = None) -> Stimuli:
     Lane k plays sequence k, and the sequences repeat if there are fewer than lanes.
     """
 
-    def write(block: int, networks: slice, flags: Array, amounts: Array) -> Array:
+    def write(networks: slice, flags: Array, amounts: Array) -> None:
         lanes = np.arange(networks.start, networks.stop)
         sequences = lanes % us.shape[1] if us.shape[1] > 1 else slice(None)
         flags[:, :-1, : len(lanes)] = cs[:, :, sequences]
         amounts[:, 0, : len(lanes)] = us[:, sequences]
         if omitted is not None and amounts.shape[1] == 3:
             amounts[:, 1, : len(lanes)] = omitted[:, sequences]
-        return np.full(len(lanes), len(us))
 
     return write

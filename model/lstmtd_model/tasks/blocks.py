@@ -8,10 +8,9 @@ and the silent steps that were skipped before the row.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
 
 from lstmtd_model.arrays import Array
-from lstmtd_model.compiling import allow_in_loops, compiled_for
+from lstmtd_model.compiling import compiled
 from lstmtd_model.hashing import mix
 
 
@@ -35,10 +34,6 @@ ROWS, STEPS, TRIALS, HEAD = range(
     4
 )  # a log's, after which each trial has its row, step and outcome
 _BACKGROUND_DRAWS = np.uint64(2**63)
-_INTEGERS, _FLOATS = types.int64[:, ::1], types.float64[::1]
-TABLES = types.NamedTuple([*[_INTEGERS] * 4, *[_FLOATS] * 3], Tables)
-_LOG = types.int32[:, ::1]
-_AMOUNTS = types.float32[:, :, ::1], types.float64[:, :, ::1]
 
 
 def uniform(key: Any, counter: Any) -> Any:
@@ -171,16 +166,11 @@ def _add(lane: int, column: int, place: int, dopamine: float, sums: Array) -> No
         sums[lane, kind, place + 1] += 1
 
 
-for _function in mix, uniform, _pick, write_lane, _rest, _fill_gap, read_lane, _add:
-    allow_in_loops(_function)
+WRITING = mix, uniform, _pick, write_lane, _rest, _fill_gap
+READING = read_lane, _add
 
 
-@compiled_for(
-    *(
-        (types.uint8[:, :, ::1], amounts, _LOG, _INTEGERS, types.int64, types.int64, TABLES)
-        for amounts in _AMOUNTS
-    )
-)
+@compiled(*WRITING)
 def write_lanes(
     flags: Array, amounts: Array, log: Array, lanes: Array, later: int, purpose: int, tables: Tables
 ) -> None:
@@ -188,18 +178,13 @@ def write_lanes(
         write_lane(lane, flags, amounts, log, lanes, later, purpose, tables)
 
 
-@compiled_for(*((amounts, types.float64[:, :, ::1], _LOG, TABLES) for amounts in _AMOUNTS))
+@compiled(*READING)
 def read_lanes(dopamine: Array, sums: Array, log: Array, tables: Tables) -> None:
     for lane in range(len(sums)):
         read_lane(lane, dopamine, sums, log, tables)
 
 
-@compiled_for(
-    *(
-        (amounts, _LOG, *[types.int64[::1]] * 3, types.int32[:, :, ::1], types.float32[:, ::1])
-        for amounts in _AMOUNTS
-    )
-)
+@compiled()
 def gather(
     dopamine: Array, log: Array, lanes: Array, starts: Array, which: Array, stretches: Array,
     sums: Array,

@@ -67,9 +67,11 @@ class Drawn(NamedTuple):
 class Draws:
     """Stimuli that are drawn when they are needed, here or on a GPU."""
 
-    def __init__(self, lanes: Array, purpose: int, tables: Tables, most_trials: int) -> None:
+    def __init__(
+        self, lanes: Array, purpose: int, tables: Tables, most_steps: int, most_trials: int
+    ) -> None:
         self.lanes = lanes  # each network's design, key, first block, trials a block and in all
-        self.purpose, self.tables = purpose, tables
+        self.purpose, self.tables, self.most_steps = purpose, tables, most_steps
         self.log = np.empty((0, HEAD + 3 * most_trials), np.int32)  # of the latest block
 
     @property
@@ -79,7 +81,7 @@ class Draws:
     @property
     def steps(self) -> Array:
         """How long each lane's latest block lasts."""
-        return self.log[:, STEPS]
+        return self.log[:, STEPS].copy()
 
     @property
     def trials(self) -> Array:
@@ -87,15 +89,16 @@ class Draws:
         return self.log[:, TRIALS]
 
     def __call__(self, later: int, networks: slice, flags: Array, amounts: Array) -> Array:
+        """Write a block onto zeros, and return how many rows each of these networks has."""
         if len(self.log) < flags.shape[2]:
             self.log = np.empty((flags.shape[2], self.log.shape[1]), np.int32)
         lanes = self.lanes[networks]
         write_lanes(flags, amounts, self.log, lanes, later, self.purpose, self.tables)
         return self.log[: len(lanes), ROWS]
 
-    def count_trials(self, steps: int) -> Array:
+    def count_trials(self) -> Array:
         """How many begin in each network's first block."""
-        counts = np.empty(len(self.lanes), np.int64)
+        counts, steps = np.empty(len(self.lanes), np.int64), self.most_steps
         # Only the log is read, so one lane of scratch serves them all.
         flags, amounts = np.empty((steps, MOST_CUES + 1, 1), np.uint8), np.empty((steps, 3, 1))
         for network in range(len(counts)):
@@ -141,19 +144,19 @@ class Schedule:
         )
 
     def stimuli(
-        self, which: Array, keys: Array, blocks: Array, purpose: Purpose, steps: int,
+        self, designs: Array, keys: Array, blocks: Array, purpose: Purpose, steps: int,
         trials: Array | None = None,
     ) -> Draws:  # fmt: skip
-        """For the networks `which`, from their `blocks` (counted from 1) onward.
+        """For networks with these `designs`, by number, from their `blocks` (from 1) onward.
 
         `trials` has each one's trials a block and in all, or zeros if its blocks last `steps`.
         """
-        counts = np.zeros((len(which), 2), np.int64) if trials is None else trials
-        lanes = np.column_stack([self._design_of[which], keys.view(np.int64), blocks, counts])
+        counts = np.zeros((len(keys), 2), np.int64) if trials is None else trials
+        lanes = np.column_stack([self._design_of[designs], keys.view(np.int64), blocks, counts])
         most_trials = max(self._longest_sequence, steps // self._shortest_cycle + 1)
         if counts[:, 0].all():
             most_trials = int(counts[:, 0].max())
-        return Draws(np.ascontiguousarray(lanes), int(purpose), self._tables, most_trials)
+        return Draws(np.ascontiguousarray(lanes), int(purpose), self._tables, steps, most_trials)
 
 
 def _tabulate(designs: list[Design], longest_rest: Callable[[Design], int] | None) -> Tables:

@@ -34,7 +34,7 @@ class Advance:
     """A cohort after some more blocks."""
 
     checkpoint: Array
-    curves: Array  # as `curves.measure` or `curves.pool` gives them
+    curves: Array  # [block, network, column], or one cohort's part of what `curves.pool` fills
     steps: int
     traces: list[RecordedPart] = field(default_factory=list)
     trials: TrialRecords | None = None

@@ -9,6 +9,7 @@ from lstmtd_model.training import curves, trial_records
 
 _WORK_PER_S = 1e10
 _COMPILE_S, _COMPILE_S_PER_WEIGHT = 0.5, 0.003
+_GPU_BYTES = 400  # of weights
 _LOOP_STEP_WORK, _LOOP_TRIAL_WORK = 200, 10_000
 
 
@@ -26,6 +27,11 @@ def training_seconds(condition: Condition) -> float:
     """On one recent core, if every network uses all its blocks."""
     blocks = condition.steps_per_network / condition.usual_block_steps
     return blocks * condition.spec.networks * block_work(condition) / _WORK_PER_S
+
+
+def suits_gpu(shape: Shape) -> bool:
+    """Whether a network fits a thread's registers. Larger ones take minutes to compile there."""
+    return not shape.loops and shape.weight_count * int(shape.precision[-2:]) // 8 <= _GPU_BYTES
 
 
 def compile_seconds(shape: Shape) -> float:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lstmtd_model.arrays import Array
+from lstmtd_model.compiling import compiled
 from lstmtd_model.tasks.design import Design
 
 RESPONSES = ("dopamine_at_cue", "dopamine_at_reward")
@@ -47,33 +48,33 @@ def columns(design: Design, engine_version: int) -> Columns:
     return Columns(width(design), overall, by_type)
 
 
-def measure(squared_error: Array | float, criterion: Array | float, responses: Array) -> Array:
-    """[block, network, column], from the sums that a `Draws` makes. NaN is for no meaning."""
-    blocks, networks, types, _ = responses.shape
-    curves = np.empty((blocks, networks, 2 + len(RESPONSES) * types), np.float32)
-    with np.errstate(all="ignore"):
-        curves[..., 0], curves[..., 1] = squared_error, criterion
-        curves[..., 2:] = (responses[..., 0::2] / responses[..., 1::2]).reshape(
-            blocks, networks, -1
-        )
-    return curves
-
-
 def bin_width(blocks: int) -> int:
     return max(1, math.ceil(blocks / MOST_BINS))
 
 
-def pool(curves: Array, blocks_before: int, blocks: int) -> Array:
-    """[bin, sum or count, column], in whole numbers so that the order of adding cannot matter."""
-    known = np.isfinite(curves)
-    fixed = np.rint(np.where(known, curves, 0).clip(-_BOUND, _BOUND) * _SCALE).astype(np.int64)
-    size = bin_width(blocks)
-    pooled = np.zeros((math.ceil(blocks / size), 2, curves.shape[2]), np.int64)
-    bins = (blocks_before + np.arange(len(curves))) // size
-    starts = np.flatnonzero(np.diff(bins, prepend=-1))
-    for side, values in enumerate((fixed, known.astype(np.int64))):
-        pooled[bins[starts], side] = np.add.reduceat(values, starts).sum(1)
-    return pooled
+def bins(blocks: int) -> int:
+    return math.ceil(blocks / bin_width(blocks))
+
+
+@compiled()
+def pool(curves: Array, before: Array, widths: Array, groups: Array, pooled: Array) -> None:
+    """Add curves [block, network, column] to pooled [group, bin, sum or count, column].
+
+    Each network has its blocks before these, its width of bin and its group. The sums are whole
+    numbers, so that the order of adding cannot matter.
+    """
+    for network in range(curves.shape[1]):
+        group, width = groups[network], widths[network]
+        place, filled = divmod(before[network], width)
+        for block in range(len(curves)):
+            for column in range(curves.shape[2]):
+                value = np.float64(curves[block, network, column])
+                if math.isfinite(value):
+                    fixed = np.rint(min(max(value, -_BOUND), _BOUND) * _SCALE)
+                    pooled[group, place, 0, column] += np.int64(fixed)
+                    pooled[group, place, 1, column] += 1
+            if (filled := filled + 1) == width:
+                place, filled = place + 1, 0
 
 
 def pooled_means(pooled: Array) -> Array:

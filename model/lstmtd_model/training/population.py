@@ -10,19 +10,30 @@ from dataclasses import replace
 import numpy as np
 
 from lstmtd_model.arrays import Array
+from lstmtd_model.kernel import rounds
 from lstmtd_model.kernel.packs import Engine
-from lstmtd_model.kernel.play import Played, given, play
+from lstmtd_model.kernel.play import given, play
+from lstmtd_model.kernel.rounds import BLOCKS, FINISHED, Networks, Round
 from lstmtd_model.kernel.tallies import TrainingTally
+from lstmtd_model.kernel.trainers import Cpu, Trainer
 from lstmtd_model.studies.condition import TEST_EVERY, Condition
 from lstmtd_model.tasks.schedule import Draws, Purpose, Schedule, network_keys, uniforms
-from lstmtd_model.training import checkpoint, curves, trial_records
+from lstmtd_model.training import checkpoint, trial_records
 from lstmtd_model.training.cohort import Advance, Cohort, Part, RecordedPart
+from lstmtd_model.training.curve_keeper import CurveKeeper
 from lstmtd_model.training.trial_keeper import TrialKeeper
 
 # A population this small wastes lanes, so a large one that shrinks to it asks to be refilled.
 _FEW = 128
 # Signals are large, so a timed call ends once it has this much of them to hand over.
 _RECORDED_BYTES = 32_000_000
+# A checkpoint's fields, and their columns while it trains.
+_PROGRESS = {
+    "blocks": BLOCKS,
+    "criterion_block": rounds.CRITERION_BLOCK,
+    "diverged": rounds.DIVERGED,
+    "finished": FINISHED,
+}
 
 
 def train(
@@ -31,10 +42,14 @@ def train(
     seconds: float = np.inf,
     most_blocks: int | None = None,
     engine: Engine = "vector",
+    card: Trainer | None = None,
 ) -> list[Advance]:
-    """Advance cohorts of one shape and block length for about `seconds`, or to their end."""
+    """Advance cohorts of one shape and block length for about `seconds`, or to their end.
+
+    With a `card`, the engine is left only the few networks whose signals are kept.
+    """
     started = time.perf_counter()
-    population = _Population(cohorts, engine)
+    population = _Population(cohorts, engine, card)
     timed = seconds < np.inf
     refill_below = _FEW if timed and len(population.live) >= 2 * _FEW else 1
     done = 0
@@ -54,8 +69,9 @@ def train(
 
 
 class _Population:
-    def __init__(self, cohorts: Sequence[Cohort], engine: Engine) -> None:
-        self.cohorts, self.engine = cohorts, engine
+    def __init__(self, cohorts: Sequence[Cohort], engine: Engine, card: Trainer | None) -> None:
+        self.cohorts, self.engine, self.cpu = cohorts, engine, Cpu(engine)
+        self.trainer = card or self.cpu
         first = cohorts[0].condition
         self.shape, self.block_steps = first.shape, first.block_steps
         self.program = first.program(learn=True, tally=TrainingTally)
@@ -68,17 +84,18 @@ class _Population:
 
         indices = np.concatenate([cohort.indices for cohort in cohorts])
         self.keys = network_keys(each([c.spec.seed for c in conditions]), indices)
-        self.rates = each([c.rates for c in conditions], self.shape.precision)
         self.budgets = each([c.blocks for c in conditions])
-        self.criterion_steps = each([c.criterion_steps for c in conditions])
         self.stops = each([c.spec.training.stop == "criterion" for c in conditions])
         self.recorded = indices < each([c.spec.record.networks or 0 for c in conditions])
         self.records_edges = each([c.spec.record.trials > 0 for c in conditions])
         self.whole_blocks = sorted({b for c in conditions for b in c.spec.record.blocks})
         self.tests = list(dict.fromkeys((c.test, c.test_steps) for c in conditions))
+        self.frozen = {
+            test: replace(self.program, learn=False, tally=test) for test, _ in self.tests
+        }
         self.test_of = each([self.tests.index((c.test, c.test_steps)) for c in conditions])
         self.trials = each([(c.block_trials, c.spec.training.trials or 0) for c in conditions])
-        self.designs = [conditions[number].design for number in self.cohort_of]
+        self.designs = [condition.design for condition in conditions]
         skips = self.program.kind.skips_silence
         self.schedule = Schedule(self.designs, trial_records.longest_rest if skips else None)
         self.keeper = TrialKeeper(conditions, self.cohort_of, self.recorded)
@@ -97,97 +114,81 @@ class _Population:
             self.networks["weights"][fresh] = self.program.kind.first_weights(draws)
 
         self.networks["finished"] |= self.budgets == 0
-        self.blocks_before = self.networks["blocks"].copy()
-        self.live = np.flatnonzero(~self.networks["finished"])
-        self.entered = self.live
-        self.steps = np.zeros(len(indices), np.int64)
-        self.rounds: list[tuple[Array, Array]] = []
+        progress = np.zeros((len(indices), rounds.SLOT + 1), np.int64)
+        for name, column in _PROGRESS.items():
+            progress[:, column] = self.networks[name]
+        progress[:, rounds.BUDGET], progress[:, rounds.STOPS] = self.budgets, self.stops
+        if self.shape.predicts:
+            progress[:, rounds.CRITERION_STEPS] = each(
+                [max(c.criterion_steps, 1) for c in conditions]
+            )
+        progress[:, rounds.SLOT] = np.where(
+            self.recorded, self.recorded.cumsum() - 1, rounds.NOT_RECORDED
+        )
+        rates = each([c.rates for c in conditions], self.shape.precision)
+        self.now = Networks(self.networks["weights"].copy(), rates, progress)
+        self.passed_weights = self.networks["passed_weights"].copy()
+        self.entered = self.live = np.flatnonzero(~self.networks["finished"])
+        self.curves = CurveKeeper(cohorts, self.cohort_of, self.networks["blocks"])
         self.to_record: list[tuple[Array, Array, Array]] = []
         self.recorded_bytes = 0
         self._count_earlier_trials()
 
     def advance(self, most: int) -> int:
         """Train the live networks for up to `most` blocks, and return how many."""
-        live, networks = self.live, self.networks
-        before, weights = networks["blocks"][live], networks["weights"][live]
+        live, progress = self.live, self.now.progress
+        before = progress[live, BLOCKS]
         to_test = np.minimum(TEST_EVERY - before % TEST_EVERY, self.budgets[live] - before)
         # Blocks past a stop are thrown away, which matters while stops are frequent.
         if (self.stops[live] & (before < 10 * TEST_EVERY)).any():
             most = 1
         count = min(most, int(to_test.min()))
+        recorded = live[self.recorded[live]]
+        blocks = progress[recorded, BLOCKS] + 1 + np.arange(count)[:, None]
+        whole = np.isin(blocks, self.whole_blocks)
         # A round ends with the block that fills its room for signals.
-        whole = np.isin(before + 1 + np.arange(count)[:, None], self.whole_blocks)
-        whole &= self.recorded[live]
         sizes = whole.sum(axis=1).cumsum() * self.block_steps * self.shape.trace_dtype.itemsize
         count = min(count, int((sizes <= _RECORDED_BYTES).sum()) + 1)
         self.recorded_bytes += int(sizes[count - 1])
+
+        shape = count, self.recorded.sum(), self.shape.weight_count
+        history = np.empty(shape, self.shape.precision)
         watched = self.keeper.wants(live)
-        if self.engine == "cuda" and watched.any():  # a card's dopamine stays there
-            self._play(live[watched], count, watch=True)
-        played = self._play(live, count, watch=self.engine != "cuda" and bool(watched.any()))
-
-        # These are [block, network]. A network's round ends with the first block that stops it.
-        tally = dict(zip(TrainingTally._fields, played.tally, strict=True))
-        finite = np.asarray(np.isfinite(played.weights).all(axis=2))
-        met: Array = finite & (tally["longest_run"] >= np.maximum(self.criterion_steps[live], 1))
-        stopping = ~finite | (met & self.stops[live])
-        stopped, lanes = stopping.any(axis=0), np.arange(len(live))
-        used = np.where(stopped, stopping.argmax(axis=0) + 1, count)
-        counted = finite & (np.arange(count)[:, None] < used)
-        if self.shape.predicts:
-            error = tally["squared_error"] / played.steps.astype(self.shape.precision)
-            measured = curves.measure(error, met, played.responses)
+        if self.trainer is self.cpu or not watched.any():
+            self._train(live, history, watch=bool(watched.any()))
         else:
-            measured = curves.measure(np.nan, np.nan, played.responses)
-        measured[~counted] = np.nan
-        self.rounds.append((live, measured))
+            self._train(live[watched], history, watch=True)
+            self._train(live[~watched], history, watch=False)
 
-        met &= counted
-        first_time: Array = met.any(axis=0) & (networks["criterion_block"][live] == 0)
-        met_in: Array = before + 1 + np.argmax(met, axis=0)
-        networks["criterion_block"][live[first_time]] = met_in[first_time]
-        diverged: Array = ~finite[used - 1, lanes]
-        finished: Array = stopped | (before + used == self.budgets[live])
-        history = np.concatenate([weights[None], played.weights])
-        networks["weights"][live] = history[used - diverged, lanes]
-        networks["blocks"][live] = before + used
-        networks["diverged"][live], networks["finished"][live] = diverged, finished
-        self.steps[live] += played.steps.cumsum(axis=0)[used - 1, lanes]
-
-        if self.recorded[live].any():
-            blocks = before + 1 + np.arange(count)[:, None]
-            last = finished & (blocks == before + used)
-            edges = (last | (blocks == 1)) & self.records_edges[live]
-            wanted = (edges | whole[:count]) & counted & self.recorded[live]
-            if wanted.any():
-                rounds, which = np.nonzero(wanted)
-                self.to_record.append((live[which], blocks[rounds, which], history[rounds, which]))
-        self.live = live[~finished]
-        self._test(self.live[networks["blocks"][self.live] % TEST_EVERY == 0])
+        if len(recorded):
+            blocks, own = blocks[:count], progress[recorded]
+            last = (blocks == own[:, BLOCKS]) & (own[:, FINISHED] > 0)
+            wanted = ((last | (blocks == 1)) & self.records_edges[recorded]) | whole[:count]
+            places, which = np.nonzero(
+                wanted & (blocks <= own[:, BLOCKS] - own[:, rounds.DIVERGED])
+            )
+            if len(which):
+                weights = history[places, own[which, rounds.SLOT]]
+                self.to_record.append((recorded[which], blocks[places, which], weights))
+        self.live = live[progress[live, FINISHED] == 0]
+        self._test(self.live[progress[self.live, BLOCKS] % TEST_EVERY == 0])
         return count
 
     def finish(self) -> list[Advance]:
         # Last tests wait until now, so that they too run in full packs.
-        ended = self.networks[self.entered]
-        self._test(self.entered[ended["finished"] & ~ended["diverged"]])
-
-        total = sum(len(measured) for _, measured in self.rounds)
-        widest = max(curves.width(cohort.condition.design) for cohort in self.cohorts)
-        table = np.full((total, len(self.networks), widest), np.nan, np.float32)
-        start = 0
-        for live, measured in self.rounds:
-            table[start : start + len(measured), live] = measured
-            start += len(measured)
+        progress = self.now.progress
+        ended = progress[self.entered]
+        self._test(self.entered[ended[:, FINISHED] > ended[:, rounds.DIVERGED]])
+        for name, column in _PROGRESS.items():
+            self.networks[name] = progress[:, column]
+        self.networks["weights"] = self.now.weights
+        self.networks["passed_weights"] = self.passed_weights
 
         advances = []
-        for cohort, rows in self._rows():
-            before = int(self.blocks_before[rows].max())
-            own = table[: self.networks["blocks"][rows].max() - before, rows]
-            own = own[..., : curves.width(cohort.condition.design)]
-            if cohort.pool_curves:
-                own = curves.pool(own, before, cohort.condition.blocks)
-            advances.append(Advance(self.networks[rows], own, int(self.steps[rows].sum())))
-            advances[-1].trials = self.keeper.records(rows, self.networks[rows], cohort.condition)
+        for number, (cohort, rows) in enumerate(self._rows()):
+            own, steps = self.networks[rows], int(progress[rows, rounds.STEPS].sum())
+            advances.append(Advance(own, self.curves.of(number, rows, own["blocks"]), steps))
+            advances[-1].trials = self.keeper.records(rows, own, cohort.condition)
         for which, blocks, weights in self.to_record:
             for network, trace in self._replay(which, blocks, weights):
                 advances[self.cohort_of[network]].traces.append(trace)
@@ -195,17 +196,21 @@ class _Population:
 
     def _draws(self, which: Array, blocks: Array, schedule: Schedule | None = None) -> Draws:
         return (schedule or self.schedule).stimuli(
-            which, self.keys[which], blocks, Purpose.TRAINING, self.block_steps, self.trials[which]
-        )
-
-    def _play(self, which: Array, blocks: int, *, watch: bool) -> Played:
-        first = self.networks["blocks"][which] + 1
-        draws = self._draws(which, first)
-        return play(
-            self.program, self.networks["weights"][which], self.rates[which], draws,
-            self.block_steps, blocks=blocks, engine=self.engine,
-            watch=self.keeper.watcher(draws, which, first) if watch else None,
+            self.cohort_of[which], self.keys[which], blocks, Purpose.TRAINING, self.block_steps,
+            self.trials.take(which, axis=0),
         )  # fmt: skip
+
+    def _train(self, which: Array, history: Array, *, watch: bool) -> None:
+        """Only a CPU shows each trial's dopamine, for the keeper to watch."""
+        before = self.now.progress[which, BLOCKS]
+        kept = Round(np.empty((len(history), len(which), self.curves.width), np.float32), history)
+        draws = self._draws(which, before + 1)
+        if watch:
+            watcher = self.keeper.watcher(draws, which, before + 1)
+            self.cpu.train(self.program, self.now, which, draws, kept, watcher)
+        elif len(which):
+            self.trainer.train(self.program, self.now, which, draws, kept)
+        self.curves.add(which, before, kept.curves)
 
     def _count_earlier_trials(self) -> None:
         """A checkpoint does not say how many it has had, but the schedule does."""
@@ -214,7 +219,7 @@ class _Population:
         which, block = np.flatnonzero((self.trials[:, 0] == 0) & ~self.networks["finished"]), 1
         while len(which := which[keeper.wants(which) & (done[which] >= block)]):
             draws = self._draws(which, np.full(len(which), block))
-            keeper.seen[which] += draws.count_trials(self.block_steps)
+            keeper.seen[which] += draws.count_trials()
             block += 1
 
     def _test(self, due: Array) -> None:
@@ -223,14 +228,13 @@ class _Population:
             which = due[self.test_of[due] == number]
             if not test or not len(which):
                 continue
-            blocks, weights = self.networks["blocks"][which], self.networks["weights"][which]
-            stimuli = self.schedule.stimuli(which, self.keys[which], blocks, Purpose.TEST, steps)
-            program = replace(self.program, learn=False, tally=test)
-            played = play(program, weights, self.rates[which], stimuli, steps, engine=self.engine)
-            passed = test.passed(played.tally[:, 0], steps)
+            blocks, designs = self.now.progress[which, BLOCKS], self.cohort_of[which]
+            draws = self.schedule.stimuli(designs, self.keys[which], blocks, Purpose.TEST, steps)
+            tally = self.trainer.test(self.frozen[test], self.now, which, draws)
+            passed = test.passed(tally, steps)
             self.networks["passed_block"][which[passed]] = blocks[passed]
-            self.networks["passed_weights"][which[passed]] = weights[passed]
-            self.steps[which] += steps
+            _copy_rows(self.now.weights, self.passed_weights, which[passed])
+            self.now.progress[which, rounds.STEPS] += steps
 
     def _replay(
         self, which: Array, blocks: Array, weights: Array
@@ -244,12 +248,13 @@ class _Population:
         for start in range(0, len(which), at_a_time):
             some = slice(start, min(start + at_a_time, len(which)))
             flags = np.zeros((steps, program.flag_rows, some.stop - start), np.uint8)
-            amounts = np.zeros((steps, program.amount_rows, some.stop - start))
+            real = "float64" if shape.loops else shape.precision
+            amounts = np.zeros((steps, program.amount_rows, some.stop - start), real)
             lengths = write(0, some, flags, amounts).tolist()
             flags, amounts = flags[: max(lengths)], amounts[: max(lengths)]
             stimuli = given(flags[:, :-1], *amounts.swapaxes(0, 1)[:2])
             signals = play(
-                program, weights[some], self.rates[which[some]], stimuli, len(flags),
+                program, weights[some], self.now.rates[which[some]], stimuli, len(flags),
                 engine=self.engine,
             ).signals  # fmt: skip
             for lane, (row, block) in enumerate(zip(which[some], blocks[some], strict=True)):
@@ -271,6 +276,12 @@ class _Population:
         for cohort in self.cohorts:
             yield cohort, slice(start, start + len(cohort.indices))
             start += len(cohort.indices)
+
+
+def _copy_rows(source: Array, target: Array, rows: Array) -> None:
+    """As whole rows, which NumPy copies several times as fast as their numbers."""
+    row = f"V{source.strides[0]}"
+    target.view(row)[rows] = source.view(row)[rows]
 
 
 def _windows(

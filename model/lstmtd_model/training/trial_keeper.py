@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from lstmtd_model.arrays import Array
-from lstmtd_model.kernel.play import Watcher
+from lstmtd_model.kernel.trainers import Watcher
 from lstmtd_model.studies.condition import Condition
 from lstmtd_model.tasks.schedule import Draws
 from lstmtd_model.training import trial_records

@@ -112,7 +112,7 @@ def _events(arrays: dict[str, Array], reading: _Reading) -> tuple[Array, Array, 
     if reading.packing == "none":
         own = {name: values for name, values in arrays.items() if _ascends(values)} or arrays
         labels = np.repeat(list(own), list(map(len, own.values())))
-        note = "Each array was read as the times of one event; `times_array` says otherwise."
+        note = "Each array was read as one event's times. For paired arrays, give `times_array`."
         return labels, np.concatenate(list(own.values())), note
     times = arrays[reading.times]
     if reading.packing == "time.code":
@@ -130,7 +130,7 @@ def _events(arrays: dict[str, Array], reading: _Reading) -> tuple[Array, Array, 
                 "codes_array", f"has {len(codes):,} values, but there are {len(times):,} times"
             )
         times = times[: len(codes)]
-    note = f"Array {reading.times} was read as {how}; `times_array` and `packing` say otherwise."
+    note = f"Array {reading.times} was read as {how}. If wrong, give `times_array` or `packing`."
     return np.char.mod("%.10g", codes), times, note
 
 

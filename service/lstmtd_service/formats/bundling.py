@@ -278,7 +278,7 @@ def _advance(bundle: Bundle, stored: StoredCohort, cohort: Cohort) -> Advance:
 
     width = curves.columns(condition.design, bundle.manifest.provenance.engine_version).width
     if cohort.pool_curves:
-        table = curves.pool(np.zeros((0, 1, width)), 0, condition.blocks)
+        table = np.zeros((curves.bins(condition.blocks), 2, width), np.int64)
         if not stored.first_network:
             table = _array(bundle, f"{stem}.curves.npy", table.dtype, table.shape)
     else:

@@ -73,7 +73,7 @@ class Cluster:
         assert task
         self._units.add(task)
         try:
-            needs = _needs(unit.model, unit.engine == "cuda")
+            needs = _needs(unit.model, unit.gpu)
             future = self._client.submit(attempt, unit, pure=False, resources=needs)
             reply: list[Any] | str = await future
         except KilledWorker:

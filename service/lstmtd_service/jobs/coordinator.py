@@ -12,9 +12,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from lstmtd_model.kernel.packs import Engine
+from lstmtd_model.kernel.shape import Shape
 from lstmtd_model.kinds.resolving import OtherEquations
 from lstmtd_model.studies.condition import Condition
+from lstmtd_model.training import costs
 from lstmtd_model.versions import ENGINE_VERSION
 from lstmtd_service.errors import Unavailable
 from lstmtd_service.jobs.workers import Pending, Workers
@@ -35,6 +36,7 @@ class _Waiting:
     row: RunnableRow
     models: list[str]  # the versions of its kinds
     refusal: str | None  # why this server cannot train it
+    for_gpu: tuple[Shape, ...] = ()  # none, once a unit has failed there
     seen_at: float = 0.0
     units_served: int = 0
 
@@ -45,10 +47,6 @@ class _SentUnit:
     unit: Unit
     future: Pending
     deadline: float
-
-    @property
-    def is_for_gpu(self) -> bool:
-        return self.unit.engine == "cuda"
 
 
 class Coordinator:
@@ -142,13 +140,22 @@ class Coordinator:
             log("a result could not be stored", logging.ERROR, trace=True)
             self._blame(sent, f"its result could not be stored ({type(error).__name__})")
         else:
-            self.totals.update(units=1, gpu_units=sent.is_for_gpu, network_steps=steps)
+            self.totals.update(units=1, gpu_units=sent.unit.gpu, network_steps=steps)
 
     def _blame(self, sent: _SentUnit, reason: str) -> None:
         key, most = sent.experiment.row.id, self._settings.unit_attempts
-        log("a unit failed", logging.WARNING, experiment=key, reason=reason)
-        with self._database.write() as connection:
-            work.blame(connection, key, sent.unit.cohorts, reason, most)
+        if sent.unit.gpu:
+            log(
+                "a unit failed on a GPU; CPUs take over",
+                logging.WARNING,
+                experiment=key,
+                reason=reason,
+            )
+            sent.experiment.for_gpu = ()
+        else:
+            log("a unit failed", logging.WARNING, experiment=key, reason=reason)
+            with self._database.write() as connection:
+                work.blame(connection, key, sent.unit.cohorts, reason, most)
         self.totals.update(failed_units=1)
 
     def _look(self) -> None:
@@ -162,6 +169,7 @@ class Coordinator:
                     try:
                         shapes = conditions.one_for_each_shape(connection, row.id)
                         waiting.models = sorted({own.require_model() for own in shapes})
+                        waiting.for_gpu = tuple(filter(costs.suits_gpu, (c.shape for c in shapes)))
                     except OtherEquations as error:
                         waiting.refusal = str(error)
                 waiting.row, waiting.seen_at = row, time.monotonic()
@@ -187,10 +195,11 @@ class Coordinator:
             waiting: count
             for waiting in self._waiting.values()
             if (count := min((self.workers.slots_for(m, gpu) for m in waiting.models), default=0))
+            and (waiting.for_gpu or not gpu)
             and self._hold_lease(waiting)
         }
         while slots and not any(_is_suspect(sent.unit) for sent in self._sent):
-            out = Counter(sent.experiment for sent in self._sent if sent.is_for_gpu == gpu)
+            out = Counter(sent.experiment for sent in self._sent if sent.unit.gpu == gpu)
             if out.total() >= 2 * self.workers.slots_for(None, gpu):
                 return
             waiting = min(slots, key=lambda item: (out[item], item.units_served))
@@ -214,16 +223,15 @@ class Coordinator:
             self._on_change()
         own = [sent.unit for sent in self._sent if sent.experiment is waiting]
         busy = {cohort.place for unit in own for cohort in unit.cohorts}
-        size = work.gpu_unit(settings.gpu_min_networks) if gpu else work.CPU_UNIT
+        size = work.gpu_unit(settings.gpu_min_networks, waiting.for_gpu) if gpu else work.CPU_UNIT
         with self._database.read() as connection:
             cohorts = work.next_cohorts(connection, row.id, busy, slots, size)
         if not cohorts:
             return None
         # A GPU's unit is far larger to send and store, so it runs for longer.
         seconds = settings.unit_s * (8 if gpu else 1)
-        engine: Engine = "cuda" if gpu else settings.engine
         model = Condition.stored(cohorts[0].spec, cohorts[0].shape).require_model()
-        return Unit(cohorts, row.pool_curves, seconds, engine, ENGINE_VERSION, model)
+        return Unit(cohorts, row.pool_curves, seconds, settings.engine, ENGINE_VERSION, model, gpu)
 
     def _hold_lease(self, waiting: _Waiting) -> bool:
         name, now = " ".join(waiting.models), time.monotonic()

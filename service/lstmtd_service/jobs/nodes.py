@@ -78,7 +78,7 @@ def run_workers(settings: Settings, host: str | None) -> None:
     security(settings)
     logs.configure(logging.INFO)
     versions, files = resolving.load_and_try(settings.model_paths), registry.files()
-    gpus = [False] * settings.workers + [True] * (settings.gpu and warm_up(files, gpu=True))
+    gpus = [False] * settings.workers + [True] * settings.gpu
     logs.log("loaded models", models=versions)
     supervise(_work, [(settings, host, files, gpu) for gpu in gpus])
 
@@ -99,7 +99,13 @@ def _work(settings: Settings, host: str | None, files: list[registry.ModelFile],
 
     logs.configure(logging.INFO)
     configure_dask(settings)
-    warm_up(files)
+    if error := warm_up(files, gpu):
+        logs.log(
+            "no GPU can be used" if gpu else "a worker could not start", logging.ERROR, cause=error
+        )
+        if gpu:
+            signal.pause()  # if it ended, it would be started again
+        return
     asyncio.run(main())
 
 

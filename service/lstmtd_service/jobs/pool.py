@@ -75,7 +75,7 @@ class Pool:
 
     def submit(self, unit: Unit | Call) -> Pending:
         future: Pending = Future()
-        self._queues[unit.engine == "cuda"].put((unit, future))
+        self._queues[unit.gpu].put((unit, future))
         return future
 
     def abandon(self, future: Pending) -> None:
@@ -108,6 +108,8 @@ class Pool:
                 if error := self._greet(process, pipe):
                     if gpu:
                         log("no GPU can be used", logging.WARNING, cause=error)
+                        while not self._queues[gpu].empty() and (job := self._queues[gpu].get()):
+                            job[1].cancel()  # it is merely lost
                         return
                     self._note_failed_start(error)
                     continue
@@ -177,13 +179,10 @@ class Pool:
 
 def _work(connection: Connection, models: list[registry.ModelFile], gpu: bool) -> None:
     pipe = _Pipe(connection)
-    try:
-        error = (
-            None if warm_up(models, gpu) else "no card was found; is the 'cuda' extra installed?"
-        )
-    except Exception as cause:
-        error = f"{type(cause).__name__}: {cause}"
     with suppress(EOFError, OSError):
-        pipe.send(error)
+        pipe.send(warm_up(models, gpu))
         while True:
-            pipe.send(attempt(pipe.recv()))
+            pipe.send(reply := attempt(pipe.recv()))
+            if gpu and isinstance(reply, str):
+                return  # CUDA's errors outlast their cause, so a new process proves the card again
+            del reply

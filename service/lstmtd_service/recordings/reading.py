@@ -22,9 +22,10 @@ def inspect(data: bytes, layout: Layout, settings: Settings) -> Inspection:
 
 def read(data: bytes, mapping: Mapping, owner: str, settings: Settings) -> Recording:
     labels = Labels(read_tables(io.BytesIO(data), mapping, settings), mapping)
+    part = f" ({', '.join(mapping.where)[:100]})" if mapping.where else ""
     recording = Recording(
         id=secrets.token_hex(8),
-        name=PurePath(mapping.filename).name,
+        name=PurePath(mapping.filename).name + part,
         owner=owner,
         input_hash=hashlib.sha256(data).hexdigest(),
         **map_events(labels, mapping)._asdict(),

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 
+from lstmtd_model.kernel.shape import Shape
 from lstmtd_model.specs.experiment import Parent, Spec, Swept
 from lstmtd_model.studies.condition import Condition
 from lstmtd_model.studies.sweep import Point
@@ -52,8 +53,7 @@ def add(
                 "learned": 0 if condition.test else None,
             }
         )
-        digest = hashlib.sha256(condition.shape.text.encode()).hexdigest()[:16]
-        kernel = f"{digest} {condition.block_steps}"
+        kernel = f"{digest_of(condition.shape)} {condition.block_steps}"
         for first in range(0, networks, COHORT_SIZE):
             size = min(COHORT_SIZE, networks - first)
             place = {"condition": number, "first_network": first}
@@ -62,6 +62,11 @@ def add(
         if rows:
             connection.execute(table.insert().values(experiment_id=experiment_id), rows)
     return sum(point.condition.blocks * point.condition.spec.networks for point in points.values())
+
+
+def digest_of(shape: Shape) -> str:
+    """How the `kernel` of its cohorts starts."""
+    return hashlib.sha256(shape.text.encode()).hexdigest()[:16]
 
 
 def every(connection: Connection, experiment_id: str) -> list[Counts]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from lstmtd_model.kernel.shape import Shape
 from lstmtd_model.statistics import median_of_counts
 from lstmtd_model.studies.condition import Condition
 from lstmtd_model.training import costs
@@ -14,6 +15,7 @@ from lstmtd_model.versions import ENGINE_VERSION
 from lstmtd_results.schemas import ACTIVE
 from lstmtd_service import blobs
 from lstmtd_service.store import lifecycle
+from lstmtd_service.store.conditions import digest_of
 from lstmtd_service.store.database import Connection
 from lstmtd_service.store.experiments import lock
 from lstmtd_service.store.rows import ExperimentRow, RunnableRow, typed
@@ -28,6 +30,7 @@ from lstmtd_service.store.tables import (
 from lstmtd_service.units import Outcome, StoredCohort, TraceRow
 
 _LIVE = cohorts.c.live > sa.literal_column("0")  # a literal, so that the partial index applies
+_FULL_LANES = 64
 _PLACE = sa.tuple_(cohorts.c.condition, cohorts.c.first_network)
 
 
@@ -36,13 +39,14 @@ class UnitSize(NamedTuple):
     most_networks: int
     most_cohorts: int
     most_work: float  # of all its networks, as `costs.block_work` counts it
+    shapes: Collection[Shape] = ()  # the only ones that it takes, if there are any
 
 
 CPU_UNIT = UnitSize(1, 512, 256, 3e8)
 
 
-def gpu_unit(least_networks: int) -> UnitSize:
-    return UnitSize(least_networks, 65_536, 4096, 1e11)
+def gpu_unit(least_networks: int, shapes: Collection[Shape]) -> UnitSize:
+    return UnitSize(least_networks, 65_536, 4096, 1e11, shapes)
 
 
 def runnable(connection: Connection) -> list[RunnableRow]:
@@ -71,7 +75,11 @@ def next_cohorts(
     own = cohorts.c.experiment_id == experiment_id
     order = cohorts.c.kernel, cohorts.c.condition, cohorts.c.first_network
     query = sa.select(*order, cohorts.c.live).where(own, _LIVE).order_by(*order)
-    pending = connection.execute(query.limit(len(busy) + size.most_cohorts * slots)).all()
+    if size.shapes:
+        query = query.where(
+            sa.or_(*(cohorts.c.kernel.startswith(digest_of(s)) for s in size.shapes))
+        )
+    pending = connection.execute(query.limit(len(busy) + 2 * size.most_cohorts * slots)).all()
     free = [row for row in pending if (row.condition, row.first_network) not in busy]
     if sum(row.live for row in free if row.kernel == free[0].kernel) < size.least_networks:
         return []
@@ -81,9 +89,10 @@ def next_cohorts(
     first = connection.execute(specs.where(conditions.c.number == free[0].condition)).one()
     condition = Condition.stored(first.spec, first.shape)
     affordable = size.most_work / costs.block_work(condition)
-    wanted = min(
-        size.most_networks, affordable, math.ceil(sum(row.live for row in pending) / slots)
-    )
+    part = math.ceil(sum(row.live for row in pending) / slots)
+    if part >= 2 * max(size.least_networks, _FULL_LANES):
+        part = math.ceil(part / 2)  # so that one half trains while the other is stored
+    wanted = min(size.most_networks, affordable, part)
     chosen: list[tuple[int, int]] = []
     for row in free[: size.most_cohorts]:
         if row.kernel != free[0].kernel or (chosen and wanted < row.live / 2):

@@ -9,6 +9,7 @@ import { JobList, JobPage } from "./reports/jobs.js";
 import { ReportList } from "./reports/list.js";
 import { ask, refuse, storedKey, storeKey } from "./shared/api.js";
 import { Holder, Text } from "./shared/controls.js";
+import { keepFocusNear } from "./shared/focus.js";
 import { useAction, useLoaded } from "./shared/hooks.js";
 import { Failure, Loaded, Section, Title } from "./shared/parts.js";
 import { useRoute } from "./shared/router.js";
@@ -86,4 +87,5 @@ function App() {
   `;
 }
 
+keepFocusNear(document.getElementById("page"));
 render(html`<${App} />`, document.getElementById("page"));

@@ -1,4 +1,4 @@
-// An experiment's spec, timeline, parent and files, and new experiments that start from it.
+// An experiment's spec, timeline, parent and files.
 import { ask, askAll, send } from "../shared/api.js";
 import { save } from "../shared/files.js";
 import { useLoaded } from "../shared/hooks.js";
@@ -7,29 +7,8 @@ import { Figure, Takeaway } from "../shared/results.js";
 import { address } from "../shared/router.js";
 import { html } from "../shared/view.js";
 import { dated } from "../shared/words.js";
-import { asText, startFrom, tidied } from "../specs/draft.js";
+import { asText, tidied } from "../specs/draft.js";
 import { parentOf, versionOf } from "./study.js";
-
-// A stored spec has its defaults filled in. Those that follow from other fields must be free to follow them again.
-function asTyped(spec) {
-  const { task, training } = (spec = structuredClone(spec));
-  const { paradigm, interval_s: interval, cs_duration_s: lasts } = task;
-  const usual = { delay: interval + spec.step_s, trace: 0.2, extended: 2 * interval }[paradigm];
-  if (Math.abs(lasts - usual) < 1e-9) delete task.cs_duration_s;
-  return { ...tidied({ ...spec, task, training }), ...(spec.search && { search: tidied(spec.search) }) };
-}
-
-export const copied = ({ spec }, name) => startFrom({ ...asTyped(spec), name: `Copy of ${name}`.slice(0, 200) }, name);
-
-export function continued({ experiment, condition }, name) {
-  const swept = Object.entries(condition.values).filter(([path]) => path.startsWith("task."));
-  const task = { ...experiment.spec.task, ...Object.fromEntries(swept.map(([path, value]) => [path.slice(5), value])) };
-  const start_from = { experiment: experiment.id, condition: condition.index };
-  startFrom(
-    { name: `After ${name}`.slice(0, 200), start_from, task: asTyped({ ...experiment.spec, task }).task },
-    name,
-  );
-}
 
 export function About({ study, group, fileName }) {
   const { path, experiment, condition } = group;

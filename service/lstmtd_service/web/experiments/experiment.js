@@ -2,15 +2,16 @@
 import { allModels, ask, isActive } from "../shared/api.js";
 import { Select } from "../shared/controls.js";
 import { useLoaded } from "../shared/hooks.js";
-import { Failure, Loaded, Note, Status, Title } from "../shared/parts.js";
+import { Action, Failure, Loaded, Note, Status, Title } from "../shared/parts.js";
 import { address, choose, go } from "../shared/router.js";
 import { html } from "../shared/view.js";
 import { WorkState } from "../shared/work.js";
-import { About, continued, copied } from "./about.js";
+import { copy, trainFurther } from "../specs/copies.js";
+import { About } from "./about.js";
 import { Learning } from "./learning.js";
 import { LiveProbe } from "./probe.js";
 import { SideBySide } from "./side-by-side.js";
-import { groupsOf, lineageOf } from "./study.js";
+import { groupsOf, lineageOf, pathOf } from "./study.js";
 
 const MOST_OFFERED = 200;
 
@@ -62,8 +63,15 @@ function Page({ study, id, query, models, reload }) {
       reload=${reload}
       warning="Delete this experiment, with its networks and your own probes and predictions of it?"
     >
-      <button onClick=${() => copied(experiment, name)}>Start a copy</button>
-      ${!experiment.spec.search && html`<button onClick=${() => continued(group, name)}>Train further${groups.length > 1 && `: ${group.label}`}</button>`}
+      <${Action}
+        run=${() =>
+          copy(
+            pathOf(group, study).map((step) => step.experiment),
+            name,
+          )}
+        >Start a copy<//
+      >
+      ${!experiment.spec.search && html`<${Action} run=${() => trainFurther(group, name)}>Train further${groups.length > 1 && `: ${group.label}`}<//>`}
     <//>
     <${PhaseLinks} study=${study} group=${group} tab=${query.tab} />
     <nav class="tabs" aria-label="Views">
@@ -78,13 +86,11 @@ function Page({ study, id, query, models, reload }) {
 function PhaseLinks({ study, group, tab }) {
   const phases = [...Map.groupBy(study, (item) => item.phase)].sort(([a], [b]) => a - b);
   if (phases.length < 2) return null;
-  const isSame = (a, b) => a.experiment === b.experiment && a.condition === b.condition;
   function link([phase, members]) {
-    const all = members.flatMap((experiment) => experiment.conditions.map((condition) => ({ experiment, condition })));
-    const own =
-      lineageOf(group, study).find((step) => step.experiment.phase === phase) ??
-      all.find((item) => lineageOf(item, study).some((step) => isSame(step, group))) ??
-      all[0];
+    const own = pathOf(group, study).find((step) => step.experiment.phase === phase) ?? {
+      experiment: members[0],
+      condition: members[0].conditions[0],
+    };
     const href = address(`experiments/${own.experiment.id}`, { condition: own.condition.index, tab });
     return html`
       <li>

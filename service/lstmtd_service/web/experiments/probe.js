@@ -51,10 +51,13 @@ function playedOf({ cues, rewards }) {
   };
 }
 
-function Probe({ choices, group, fileName }) {
-  const [state, setState] = useKept(`probe of ${group.key}`, {});
+function Probe({ study, choices, group, fileName }) {
+  // Groups with the same trials share one probe, so that they can be compared.
+  const [state, setState] = useKept(`probe of ${study[0].id} ${JSON.stringify(choices.trials)}`, {});
   const trial = choices.trials.find(({ name }) => name === state.like) ?? choices.trials[0];
-  const { handles = handlesOf(trial, choices), lesion = [], networks } = state;
+  const { handles = handlesOf(trial, choices) } = state;
+  const lesion = (state.lesion ?? []).filter((cell) => cell < choices.cells);
+  const networks = group.condition.learned == null ? undefined : state.networks;
   const played = playedOf(handles);
   const changed = lesion.length > 0 || JSON.stringify(played) !== JSON.stringify(playedOf(trial));
   const times = {

@@ -1,5 +1,5 @@
 // The groups of a phase: their table, their probes and curves together, and a sweep's map.
-import { ask, Refusal } from "../shared/api.js";
+import { ask, askAll, Refusal } from "../shared/api.js";
 import { Chart, MOST_LINES } from "../shared/chart.js";
 import { Select, toggled } from "../shared/controls.js";
 import { asCsv, save } from "../shared/files.js";
@@ -8,7 +8,7 @@ import { Loaded, Note, Notes, Section, Status, Table } from "../shared/parts.js"
 import { Figure, Takeaway } from "../shared/results.js";
 import { address, choose } from "../shared/router.js";
 import { html } from "../shared/view.js";
-import { LEARNED } from "../shared/words.js";
+import { describe, LEARNED } from "../shared/words.js";
 import { Curves, OUTCOMES, outcomesOf } from "./learning.js";
 import { loadChoices, optionsOf, requestFor, UNTRAINED } from "./probe.js";
 import { byMerit, versionOf } from "./study.js";
@@ -16,7 +16,9 @@ import { byMerit, versionOf } from "./study.js";
 const PAGE = 25;
 
 export function SideBySide({ study, groups, group, query, fileName }) {
-  const { ordered, best } = byMerit(groups);
+  // A search is for its longest interval, not its easiest.
+  const isSearch = Boolean(group.experiment.spec.search);
+  const { ordered, best } = isSearch ? { ordered: groups, best: new Set() } : byMerit(groups);
   const listed = groups.length > MOST_LINES ? ordered : groups;
   const keys = query.show?.split(" ") ?? listed.slice(0, MOST_LINES).map(({ key }) => key);
   const shown = groups.filter(({ key }) => keys.includes(key));
@@ -44,6 +46,7 @@ export function SideBySide({ study, groups, group, query, fileName }) {
 
   const turn = (by) => () => choose({ page: page + by });
   return html`
+    ${isSearch && html`<${Capacities} experiment=${group.experiment} name=${fileName[0]} />`}
     <${Section} title="Conditions">
       <${Table}
         label="Conditions"
@@ -57,7 +60,7 @@ export function SideBySide({ study, groups, group, query, fileName }) {
             <button disabled=${!page} onClick=${turn(-1)}>Previous</button>
             <span role="status"
               >${page * PAGE + 1} to ${Math.min((page + 1) * PAGE, groups.length)} of
-              ${groups.length.toLocaleString("en")}, best first</span
+              ${groups.length.toLocaleString("en")}${!isSearch && ", best first"}</span
             >
             <button disabled=${(page + 1) * PAGE >= groups.length} onClick=${turn(1)}>Next</button>
             <button disabled=${(page + 1) * PAGE >= groups.length} onClick=${turn(groups.length)}>Last</button>
@@ -65,9 +68,8 @@ export function SideBySide({ study, groups, group, query, fileName }) {
         `
       }
       <${Note}>
-        ${LEARNED} The best has the largest share that met the criterion, and then the fewest blocks to it, among those
-        that have finished. That says nothing of which is most like dopamine; the
-        <a href="#/scorecards">scorecard</a> does.
+        ${LEARNED}
+        ${best.size > 0 && html` The best has the largest share that met the criterion, and then the fewest blocks to it, among those that have finished. That says nothing of which is most like dopamine; the <a href="#/scorecards">scorecard</a> does.`}
       <//>
     <//>
     ${
@@ -83,7 +85,7 @@ export function SideBySide({ study, groups, group, query, fileName }) {
           `
         : html`<${Note}>Tick up to ${MOST_LINES} conditions to draw them together.<//>`
     }
-    <${SweepMap} group=${group} query=${query} name=${fileName[0]} />
+    ${!isSearch && html`<${SweepMap} group=${group} query=${query} name=${fileName[0]} />`}
   `;
 }
 
@@ -155,7 +157,7 @@ function Responses({ fileName, groups, choices, name, custom }) {
     return html`
       ${drawn.length > 0 && html`<${Chart} title="Dopamine on the trial ${name}" lines=${lines} x="Time in the trial (s)" y="full rewards" height=${320} stimuli=${stimuli} cues=${stimuli && choices[0].cues} />`}
       <${Notes}
-        of=${[...lines.map(({ note }) => note), ...(alike || !drawn.length ? [] : ["The conditions have their cues or rewards at different times, so these are not drawn."])]}
+        of=${[...lines.map(({ note }) => note), ...(alike || !drawn.length ? [] : ["No cue or reward is marked, since their times differ between the conditions."])]}
       />
       <button disabled=${!drawn.length} onClick=${() => save(asCsv(columns), [fileName, `dopamine on ${name}`], "csv")}>
         Save these lines
@@ -165,21 +167,35 @@ function Responses({ fileName, groups, choices, name, custom }) {
   return html`<${Loaded} of=${answers}>${show}<//>`;
 }
 
-// A search's capacities, or a sweep's heat map over any two of its fields.
-function SweepMap({ group: { path, experiment }, query, name }) {
-  const [{ spec, conditions }, only] = [experiment, ["png", "svg", "json"]];
-  const [swept, version] = [
-    Object.keys(spec.sweep),
-    conditions.filter((item) => item.finished === item.networks).length,
+const SAVED_AS = ["png", "svg", "json"];
+const countFinished = ({ conditions }) => conditions.filter((item) => item.finished === item.networks).length;
+
+function Capacities({ experiment, name }) {
+  const [path, version] = [
+    `experiments/${experiment.id}/capacities`,
+    `${countFinished(experiment)} ${experiment.status}`,
   ];
-  if (spec.search) {
-    return html`
-      <${Section} title="Capacity">
-        <${Figure} path="${path}/capacities" version=${version} alt="Success by interval" />
-        <${Takeaway} name=${[name, "capacity"]} path="${path}/capacities" only=${only} />
-      <//>
-    `;
-  }
+  const found = useLoaded(() => askAll(path), [], { version });
+  const row = ({ values, capacity_s, ended_by }, k) => [
+    k,
+    describe(values, []) || "The search",
+    capacity_s ? `${ended_by === "failures" ? "" : "at least "}${capacity_s} s` : ended_by ? "none" : "none yet",
+  ];
+  return html`
+    <${Section} title="Capacity">
+      <${Loaded} of=${found}
+        >${({ items }) => html`<${Table} label="Capacities" headings=${["Series", "Longest interval that met the criterion"]} rows=${items.map(row)} />`}<//
+      >
+      <${Figure} path=${path} version=${version} alt="Success by interval" />
+      <${Takeaway} name=${[name, "capacity"]} path=${path} only=${SAVED_AS} />
+    <//>
+  `;
+}
+
+// A heat map over any two of a sweep's fields.
+function SweepMap({ group: { path, experiment }, query, name }) {
+  const [{ spec, conditions }, version] = [experiment, countFinished(experiment)];
+  const swept = Object.keys(spec.sweep);
   if (!swept.length || conditions.filter((item) => item.reached_criterion != null).length < 2) return null;
   const [rows, columns] = [query.rows ?? swept[0], query.columns ?? swept[1] ?? swept[0]];
   const by = [...new Set([rows, columns])];
@@ -195,7 +211,12 @@ function SweepMap({ group: { path, experiment }, query, name }) {
         `
       }
       <${Figure} path="${path}/ranking" query=${{ by }} version=${version} alt="Heat map of success" />
-      <${Takeaway} name=${[name, `sweep by ${by.join(" and ")}`]} path="${path}/ranking" query=${{ by }} only=${only} />
+      <${Takeaway}
+        name=${[name, `sweep by ${by.join(" and ")}`]}
+        path="${path}/ranking"
+        query=${{ by }}
+        only=${SAVED_AS}
+      />
     <//>
   `;
 }

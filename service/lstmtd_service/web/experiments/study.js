@@ -34,6 +34,15 @@ export function lineageOf({ experiment, condition }, study) {
     : [own];
 }
 
+// Its lineage, and then the first condition of each phase that goes on from it.
+export function pathOf(group, study) {
+  const child = study.find((experiment) => {
+    const from = parentOf(experiment);
+    return from?.experiment === group.experiment.id && (from.condition ?? 0) === group.condition.index;
+  });
+  return child ? pathOf({ experiment: child, condition: child.conditions[0] }, study) : lineageOf(group, study);
+}
+
 // By the share that met the criterion, and then by speed. Successes finish first, so only finished groups count.
 export function byMerit(groups) {
   const ranked = groups.filter(

@@ -70,7 +70,12 @@ function Request({ recording, models, train, predict }) {
     value: { kinds, source, stored, ...settings }[name],
     onChange: (value) => setForm((old) => ({ ...old, [name]: value })),
   });
-  const specFor = (kind) => ({ ...tidied(recording[source]), model: { kind }, tags: { recording: recording.id } });
+  const specFor = (kind) => ({
+    ...tidied(recording[source]),
+    name: `${recording[source].name}: ${titleOf(kind, models)}`.slice(0, 200),
+    model: { kind },
+    tags: { recording: recording.id },
+  });
   const going = useAction(async () => {
     if (source === "stored" && !stored) throw refuse("stored", "choose an experiment");
     if (source === "stored") return predict(stored.id, { ...settings, condition: stored.condition });

@@ -13,8 +13,11 @@ export const ROLES = ["cue", "reward", "aversive", "cue_offset"];
 export const USUAL = ["unit", "paradigm", "cue_duration_s"];
 export const FORMATS = "CSV, TSV, xlsx, NWB, Med-PC, pyControl, BORIS or TTL levels.";
 
+// A file that was chosen but not stored, with its options. It outlasts a visit to another page.
+let unstored;
+
 export function NewRecording() {
-  const [chosen, setChosen] = useState();
+  const [chosen, setChosen] = useState(unstored);
   const picking = useAction(async (files) => setChosen({ file: await asOneFile(files), key: randomKey() }));
   return html`
     <${Section} title="Add a recording">
@@ -25,16 +28,18 @@ export function NewRecording() {
         input=${{ multiple: true }}
       />
       <${Failure} of=${picking} />
-      ${chosen && html`<${Reading} key=${chosen.key} file=${chosen.file} />`}
+      ${chosen && html`<${Reading} key=${chosen.key} chosen=${chosen} />`}
     <//>
   `;
 }
 
-function Reading({ file }) {
-  const [options, setOptions] = useState({});
+function Reading({ chosen }) {
+  const { file } = chosen;
+  const [options, setOptions] = useState(chosen.options ?? {});
+  useEffect(() => void (unstored = { ...chosen, options }), [options]);
   const settled = useSettled(options);
   const inspection = useLoaded(() => inspect(file, settled), [settled], { kept: true });
-  const [guessed, setGuessed] = useState(false);
+  const [guessed, setGuessed] = useState(Boolean(chosen.options?.cue));
   // Only the roles are filled in from the guesses. A wrong unit or cue length would not show, so those are asked for.
   useEffect(() => {
     if (!inspection.data || guessed) return;
@@ -48,7 +53,9 @@ function Reading({ file }) {
   const storing = useAction(async () => {
     if (options.cue_offset?.some(Boolean) && options.cue.some((_, k) => !options.cue_offset[k]))
       throw refuse("", "say what ends each cue, or leave that open for all");
-    go(`recordings/${(await ask("recordings", { body: file, query: { ...options, filename: file.name }, once })).id}`);
+    const { id } = await ask("recordings", { body: file, query: { ...options, filename: file.name }, once });
+    unstored = undefined;
+    go(`recordings/${id}`);
   });
   const problems = (storing.error ?? inspection.error)?.problems ?? [];
   const given = { route: EVENTS, value: options, onChange: setOptions, columns: inspection.data?.columns };

@@ -19,7 +19,9 @@ export function RecordingPage({ id }) {
 
 function Page(given) {
   const { id, name, owner, events, notes, left_out } = given.recording;
-  const cues = Object.entries(events.cues).map(([cue, spans]) => `${spans.length} × ${cue}`);
+  const cues = Object.entries(events.cues).map(
+    ([cue, spans]) => `${counted(spans.length, "onset")} of the cue “${cue}”`,
+  );
   const leftOut = Object.entries(left_out).map(([label, count]) => `${label} (${count})`);
   const remove = () => send(`recordings/${id}`, { method: "DELETE" }).then(() => go("recordings"));
   return html`

@@ -78,12 +78,13 @@ export function NewExperiment() {
 }
 
 function Preview({ estimate }) {
-  const conditions = estimate.conditions > 1 ? ` in ${counted(estimate.conditions, "condition")}` : "";
+  const { then, search } = estimate.body;
+  const parts = then?.length ? ", counting each phase anew" : ` in ${counted(estimate.conditions, "condition")}`;
   return html`
     <${Figure} kept path="timelines" body=${estimate.body} alt="The timeline of each trial type" />
     <p role="status">
-      ${counted(estimate.networks, "network")}${conditions}. That takes ${lasting(estimate.core_seconds)} on one core,
-      and stores ${sized(estimate.stored_bytes)}.
+      ${search && "At most "}${counted(estimate.networks, "network")}${estimate.conditions > 1 && parts}. That takes
+      ${lasting(estimate.core_seconds)} on one core, and stores ${sized(estimate.stored_bytes)}.
     </p>
     <${Notes} of=${estimate.warnings} />
   `;
@@ -101,7 +102,7 @@ function Sources({ draft, setDraft }) {
   const examples = useLoaded(() => remembered("examples"), []);
   const options = (examples.data?.items ?? []).map((item) => [
     item,
-    `${item.spec.name ?? "Example"} (${item.filename.replace(/\.\w+$/, "")})`,
+    item.filename.replace(/(.*)\.\w+$/, (_, stem) => (item.spec.name ? `${item.spec.name} (${stem})` : stem)),
   ]);
   const opening = useAction(async ([file]) => {
     const { spec, filename } = await ask("specs", { body: await copyOf(file), query: { filename: file.name } });

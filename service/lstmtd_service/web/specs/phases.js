@@ -13,7 +13,10 @@ export function Phases({ root, models, resolved }) {
     root.value.model?.kind ?? (root.value.start_from ? resolved?.model.kind : "lstm"),
   ];
   const given = { models, kinds, cues: root.value.task?.cues };
-  const add = () => root.at("then").push({ task: structuredClone((later.at(-1) ?? root).value.task ?? {}) });
+  function add() {
+    const { task = {}, training } = structuredClone((later.at(-1) ?? root).value);
+    root.at("then").push({ task, training });
+  }
   return html`
     <${Phase} phase=${root} title=${later.length ? "Phase 1" : "What to train"} resolved=${resolved} ...${given} />
     ${later.map((phase, k) => html`<${Phase} phase=${phase} title="Phase ${k + 2}" isLater ...${given} />`)}
@@ -68,7 +71,7 @@ function Phase({ phase, title, isLater, resolved, models, kinds, cues }) {
           <${SpecNumber}
             place=${training.at("blocks")}
             label="Or blocks of training"
-            usual=${resolved?.training.blocks}
+            usual=${isLater && !training.value?.trials ? "the task's default" : resolved?.training.blocks}
           />
         </div>
         <${Task}
@@ -76,7 +79,10 @@ function Phase({ phase, title, isLater, resolved, models, kinds, cues }) {
           resolved=${resolved?.task}
           inheritedCues=${isLater ? cues : resolved?.task.cues}
         />
-        <${More} title="Parameters of ${kinds.map((kind) => titleOf(kind, models) ?? "the model").join(", ")}">
+        <${More}
+          title="Parameters of ${kinds.map((kind) => titleOf(kind, models) ?? "the model").join(", ")}"
+          open=${parameters.some(({ name }) => phase.at("model", name).value !== undefined)}
+        >
           <div class="fields described">
             ${parameters.map(
               ({ name, description, json_schema, default: own }) => html`
@@ -155,7 +161,7 @@ function Rest({ phase, usual, resolved, canSearch }) {
           place=${training.at("stop")}
           label="Stop"
           options=${[
-            [undefined, "default (at the end)"],
+            [undefined, `default (at the ${search.value ? "criterion" : "end"})`],
             ["budget", "at the end"],
             ["criterion", "at the criterion"],
           ]}
