@@ -62,7 +62,9 @@ def operations():
     )
     for m in 1, 2, 5:
         spec = DELAY | {"networks": 256, "model": {"memory_blocks": m}}
-        code = generate(conditions_of(spec)[0].program(learn=True, tally=TrainingTally), 16, False)
+        code = generate(
+            conditions_of(spec)[0].program(learn=True, tally=TrainingTally), 16, 64, False
+        )
         words = Counter(code.split())
         counts = words["fmul"], words["fadd"] + words["fsub"], words["fdiv"]
         other = words["select"] + words["and"] + 2 * words["shl"] + words["uitofp"]

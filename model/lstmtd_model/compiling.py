@@ -40,7 +40,8 @@ def load_numba() -> None:
 def allow_in_loops(helper: Callable[..., Any]) -> None:
     from numba.extending import register_jitable
 
-    register_jitable(forceinline=True)(helper)
+    # A helper makes no array, so it need not count references, which would be a third of its time.
+    register_jitable(forceinline=True, _nrt=False)(helper)
 
 
 def compiled(*helpers: Callable[..., Any]) -> Callable[[Loop], Loop]:

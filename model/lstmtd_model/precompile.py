@@ -21,5 +21,6 @@ def precompile() -> None:
     for _, condition in chain.from_iterable(sweeps):
         for networks in 4, 8, 16:
             (advance,) = train([Cohort(condition, range(networks))])
+            train([Cohort(condition, range(networks), pool_curves=True)])
             for probe in ProbeSpec(), ProbeSpec(signals=["dopamine"]):
                 ProbePlan.of(probe, condition).run(advance.checkpoint["weights"])

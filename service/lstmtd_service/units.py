@@ -10,6 +10,7 @@ from lstmtd_model.arrays import Array
 from lstmtd_model.compiling import load_numba
 from lstmtd_model.kernel.packs import Engine
 from lstmtd_model.kinds import registry
+from lstmtd_model.starting import loading
 from lstmtd_model.studies.condition import Condition
 from lstmtd_model.training import checkpoint
 from lstmtd_model.training.card import proven_card
@@ -120,10 +121,11 @@ class Outcome:
 def warm_up(models: list[registry.ModelFile], gpu: bool = False) -> str | None:
     """Load what training needs. If this process cannot train as asked, return the reason."""
     try:
-        import lstmtd_model.kernel.native  # noqa: F401
+        with loading():
+            import lstmtd_model.kernel.native  # noqa: F401
 
+            load_numba()
         registry.load_files(models)
-        load_numba()
         if gpu:
             proven_card()
     except Exception as error:

@@ -6,7 +6,7 @@ import pytest
 
 import lstmtd
 from lstmtd import scorecard, specs
-from lstmtd.results import write_results
+from lstmtd.results import fetch_results
 from rigs import ROOT, fingerprint, train, until
 
 TOML = 'name = "Ünï"\n[task]\nparadigm = "delay"\n[model]\nalpha_lstm = 1e-2\n'
@@ -171,8 +171,8 @@ def test_results_of_a_search_and_of_a_large_sweep(plain_lab, tmp_path):
     quick = {"task": {"paradigm": "delay"}, "networks": 4, "training": {"blocks": 30}}
     sweep = {"sweep": {"model.beta": [0, 0.5, 1], "seed": list(range(6))}}
     for extra, name in ({"search": {"max_interval_s": 1.3}}, "capacity"), (sweep, "ranking"):
-        figures = write_results(
-            [[train(plain_lab, quick | extra)]], specs.load(quick).probe, tmp_path
+        figures = fetch_results([[train(plain_lab, quick | extra)]], specs.load(quick).probe).write(
+            tmp_path
         )
         assert figures == [tmp_path / f"{name}.png"]
         assert len(pd.read_csv(tmp_path / f"{name}.csv")) == (1 if name == "capacity" else 18)
@@ -196,5 +196,5 @@ def test_results_of_a_search_and_of_a_large_sweep(plain_lab, tmp_path):
 def test_every_population_is_written_however_odd(plain_lab, tmp_path, extra, populations):
     spec = {"task": {"paradigm": "delay"}, "networks": 2} | extra
     chain = [[run.wait(progress=False) for run in phase] for phase in plain_lab.submit_chain(spec)]
-    write_results(chain, specs.load(spec).probe, tmp_path)
+    fetch_results(chain, specs.load(spec).probe).write(tmp_path)
     assert pd.read_csv(tmp_path / "probes.csv").condition.nunique(dropna=False) == populations

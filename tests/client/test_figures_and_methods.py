@@ -4,7 +4,7 @@ import pytest
 
 import lstmtd
 from lstmtd import specs
-from lstmtd.results import write_results
+from lstmtd.results import fetch_results
 from lstmtd_model import simulate
 from model_rigs import design, trial_type
 from rigs import train
@@ -93,7 +93,7 @@ def test_later_phases_keep_their_labels(plain_lab, tmp_path):
     last.save_bundle(tmp_path / "a.zip")
     assert plain_lab.import_bundle(tmp_path / "a.zip").info.conditions[0].values == values
 
-    write_results(chain, specs.load(spec).probe, tmp_path)
+    fetch_results(chain, specs.load(spec).probe).write(tmp_path)
     summary = pd.read_csv(tmp_path / "summary.csv").query("phase == 2")
     assert summary["model.kind"].tolist() == ["lstm", "lstm", "csc", "csc"]
     assert summary["phase1.task.interval_s"].tolist() == [1, 2, 1, 2]

@@ -1,7 +1,7 @@
 """A connection to a server."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from datetime import date
 from functools import partial
@@ -279,12 +279,21 @@ def local(
 
     `models` are Python files with kinds of your own. The default is LSTMTD_MODELS.
     """
+    return start_local(data_dir, workers, models, trains=True)
+
+
+def start_local(
+    data_dir: File | None = None, workers: int | None = None,
+    models: File | Sequence[File] | None = None, *, trains: bool,
+    meanwhile: Callable[[], None] | None = None,
+) -> Lab:  # fmt: skip
     with needing_the_full_install("Starting a server"):
         from lstmtd import launcher
 
     paths = [models] if isinstance(models, str | os.PathLike) else models
     resources = ExitStack()
-    url, key = resources.enter_context(launcher.local_server(data_dir, workers, paths))
+    server = launcher.local_server(data_dir, workers, paths, trains, meanwhile)
+    url, key = resources.enter_context(server)
     return Lab(Transport(url, key, 10), resources)
 
 

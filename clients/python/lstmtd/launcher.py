@@ -42,9 +42,16 @@ def _token_for(folder: DataFolder, url: str) -> str:
 
 @contextmanager
 def local_server(
-    data_dir: object, workers: int | None, models: Sequence[str | os.PathLike[str]] | None
+    data_dir: object,
+    workers: int | None,
+    models: Sequence[str | os.PathLike[str]] | None,
+    trains: bool,
+    meanwhile: Callable[[], None] | None,
 ) -> Iterator[tuple[str, Callable[[], str]]]:
-    """The URL and the key of a server that stays for as long as this context does."""
+    """The URL and the key of a server that stays for as long as this context does.
+
+    If one must be started, `meanwhile` fills the wait, and if it `trains`, a worker starts with it.
+    """
     with as_invalid_input():
         listed = None if models is None else os.pathsep.join(str(path) for path in models)
         settings = Settings.read(data_dir=data_dir, workers=workers, models=listed)
@@ -54,7 +61,7 @@ def local_server(
             with folder.arrival_lock():
                 stack.enter_context(folder.present("client"))
                 if not (server := _find(folder, settings)):
-                    server, waiter = _start(folder, settings)
+                    server, waiter = _start(folder, settings, trains, meanwhile)
             yield server.url, partial(_token_for, folder, server.url)
     finally:
         if waiter and not folder.has_clients():
@@ -66,24 +73,28 @@ def _find(folder: DataFolder, settings: Settings) -> Announcement | None:
     return next((server for server in alike if server.has_models(settings.model_paths)), None)
 
 
-def _start(folder: DataFolder, settings: Settings) -> tuple[Announcement, threading.Thread]:
+def _start(
+    folder: DataFolder, settings: Settings, trains: bool, meanwhile: Callable[[], None] | None
+) -> tuple[Announcement, threading.Thread]:
     log = folder.private_file("local-server.log")
     own = {"LSTMTD_DATA_DIR": str(folder.path), "LSTMTD_WORKERS": str(settings.workers)}
     own["LSTMTD_MODELS"] = os.pathsep.join(map(str, settings.model_paths))
     with log.open("w") as output:
         # Its own session spares it our Ctrl-C, and -P keeps the user's files from shadowing ours.
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "lstmtd_service.server"],
+            [sys.executable, "-P", "-m", "lstmtd_service", *["--trains"] * trains],
             stdin=subprocess.DEVNULL, stdout=output, stderr=output,
             env=os.environ | own, start_new_session=True,
         )  # fmt: skip
     waiter = threading.Thread(target=process.wait, daemon=True)
     waiter.start()
+    if meanwhile:
+        meanwhile()
     deadline = time.monotonic() + _START_S
     while waiter.is_alive() and time.monotonic() < deadline:
         if server := _find(folder, settings):
             return server, waiter
-        waiter.join(0.02)
+        waiter.join(0.01)
     process.kill()
     *_, reason = ["it said nothing", *log.read_text(errors="replace").splitlines()]
     raise Unreachable(f"The local server did not start: {reason}")

@@ -1,11 +1,18 @@
 """Writes results as files: each figure beside its data."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
+import xarray as xr
 from matplotlib.figure import Figure
 
+from lstmtd.forking import side_by_side
 from lstmtd.populations import curve_sets, populations, probe_all
 from lstmtd.run import Run
 from lstmtd_model.specs.probe import ProbeSpec
@@ -13,44 +20,82 @@ from lstmtd_results.datasets import curves_datasets, tidy
 from lstmtd_results.figures.curves import CurveSet, draw_curves
 from lstmtd_results.figures.options import MOST_OVERLAID
 from lstmtd_results.figures.probes import draw_probes, summarise
+from lstmtd_results.figures.style import settle
 from lstmtd_results.schemas import ExperimentSummary
 from lstmtd_results.spreadsheets import to_csv
 
 
-def write_results(chain: list[list[Run]], probe: ProbeSpec, folder: Path) -> list[Path]:
-    """Tables for every phase, and figures of the last. Returns the figures' paths."""
-    runs = {run.id: run for phase in chain for run in phase}
+@dataclass
+class Results:
+    """By their files' names. Each is made in another process, so none may ask the server."""
+
+    figures: dict[str, Callable[[], Figure]] = field(default_factory=dict)
+    tables: dict[str, Callable[[], pd.DataFrame]] = field(default_factory=dict)
+    texts: dict[str, str] = field(default_factory=dict)
+
+    def add(self, name: str, table: pd.DataFrame, figure: Figure | None = None) -> None:
+        self.tables[name] = lambda: table
+        if figure:
+            self.figures[name] = lambda: figure
+
+    def write(self, folder: Path) -> list[Path]:
+        """Returns the figures' paths."""
+
+        def write_data() -> None:
+            for name, tabulate in self.tables.items():
+                write_csv(tabulate(), folder / f"{name}.csv")
+            for name, text in self.texts.items():
+                (folder / name).write_text(text, encoding="utf-8")
+
+        def draw(name: str) -> None:
+            write_figure(self.figures[name](), folder / name)
+
+        side_by_side(*(partial(draw, name) for name in self.figures), write_data)
+        return [folder / f"{name}.png" for name in self.figures]
+
+
+def fetch_results(chain: list[list[Run]], probe: ProbeSpec) -> Results:
+    """Tables for every phase, and figures of the last."""
+    results, runs = Results(), {run.id: run for phase in chain for run in phase}
     numbers = {run.id: number for number, phase in enumerate(chain, 1) for run in phase}
     phases = pd.Series(numbers, name="phase")
     for name in "summary", "networks":
         table = pd.concat(
             {key: getattr(run, name)() for key, run in runs.items()}, names=["experiment"]
         )
-        write_csv(table.reset_index().join(phases, on="experiment"), folder / f"{name}.csv")
+        results.add(name, table.reset_index().join(phases, on="experiment"))
     specs = ",\n".join(
         run.info.model_dump_json(indent=2, include=set(ExperimentSummary.model_fields))
         for run in runs.values()
     )
-    (folder / "experiments.json").write_text(f"[\n{specs}\n]\n", encoding="utf-8")
+    results.texts["experiments.json"] = f"[\n{specs}\n]\n"
 
     last = chain[-1][0]
     if last.spec.search:
-        return [_write(folder, "capacity", last.plot_capacity(), last.capacities())]
-    figures = []
-    if sum(len(run.info.conditions) for run in chain[-1]) <= MOST_OVERLAID:
+        results.add("capacity", last.capacities(), last.plot_capacity())
+    elif sum(len(run.info.conditions) for run in chain[-1]) <= MOST_OVERLAID:
         found = populations(chain)
         datasets, sets = probe_all(found[-1], probe), curve_sets(found)
         note = f"After the last phase ({sets[-1].phase})." if len(chain) > 1 else ""
-        table = summarise(datasets).assign(phase=len(chain))
-        figures.append(_write(folder, "probes", draw_probes(datasets, note=note), table))
-        figures.append(_write(folder, "curves", draw_curves(sets), _curve_table(sets, False)))
+        results.figures["probes"] = partial(draw_probes, datasets, note=note)
+        results.tables["probes"] = lambda: summarise(datasets).assign(phase=len(chain))
+        results.figures["curves"] = partial(draw_curves, sets)
+        results.tables["curves"] = partial(_curve_table, sets, False)
         if any(len(item.curves.trial_types) > 1 for item in sets):
-            write_csv(_curve_table(sets, True), folder / "curves-by-trial-type.csv")
+            results.tables["curves-by-trial-type"] = partial(_curve_table, sets, True)
         if len(chain[-1]) == 1 and _kept_every_trial(last):
-            figures.append(_write(folder, "trials", last.plot_trials(), last.trials()))
+            results.add("trials", last.trials(), last.plot_trials())
     elif len(chain[-1]) == 1 and len(ranking := last.ranking()):
-        figures.append(_write(folder, "ranking", last.plot_heat_map(), ranking))
-    return figures
+        results.add("ranking", ranking, last.plot_heat_map())
+    return results
+
+
+def load_writers() -> None:
+    """What Matplotlib and xarray would import at their first use."""
+    plt.switch_backend("agg")
+    for name in "matplotlib.backends.backend_pdf", "fontTools.subset":
+        import_module(name)
+    xr.Variable((), np.zeros(()))
 
 
 def _kept_every_trial(run: Run) -> bool:
@@ -65,12 +110,11 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     path.write_text(to_csv(table), encoding="utf-8")
 
 
-def write_figure(figure: Figure, path: Path) -> Path:
+def write_figure(figure: Figure, path: Path) -> None:
     """As PNG and as PDF."""
-    for suffix in ".pdf", ".png":
-        figure.savefig(path.with_suffix(suffix), dpi=150)
+    settle(figure)
+    side_by_side(*(partial(figure.savefig, path.with_suffix(s), dpi=150) for s in (".png", ".pdf")))
     plt.close(figure)
-    return path.with_suffix(".png")
 
 
 def _curve_table(sets: list[CurveSet], by_trial_type: bool) -> pd.DataFrame:
@@ -82,8 +126,3 @@ def _curve_table(sets: list[CurveSet], by_trial_type: bool) -> pd.DataFrame:
             table = table.assign(phase_start=item.blocks_before, phase=item.phase_number)
             tables.append(table.drop(columns="condition"))
     return pd.concat(tables, ignore_index=True)
-
-
-def _write(folder: Path, name: str, figure: Figure, data: pd.DataFrame) -> Path:
-    write_csv(data, folder / f"{name}.csv")
-    return write_figure(figure, folder / name)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
+from lstmtd_model.kernel.ordering import interleaved
 from lstmtd_model.kernel.program import Program
 from lstmtd_model.kernel.symbols import Load, Place, Symbol, Value
 from lstmtd_model.kernel.tracing import Traced, trace
@@ -21,9 +22,13 @@ BUFFERS = ("state", "flags", "amounts", "signals")
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 
-def generate(program: Program, lanes: int, flushing: bool) -> str:
+def generate(program: Program, lanes: int, vector_bytes: int, flushing: bool) -> str:
     precision = np.dtype(program.precision)
     heights = (0, program.flag_rows, program.amount_rows, program.signal_rows)
+    order, stores = trace(program)
+    vectors = lanes * precision.itemsize // vector_bytes
+    registers = vector_bytes // 2  # 32 with AVX-512, and 16 otherwise
+    traced = Traced(interleaved(order, vectors, registers // vectors), stores)
 
     real = ir.FloatType() if precision == np.float32 else ir.DoubleType()
     types = [ir.VectorType(_BYTE if name == "flags" else real, lanes) for name in BUFFERS]
@@ -41,7 +46,7 @@ def generate(program: Program, lanes: int, flushing: bool) -> str:
             name: builder.gep(pointer, [builder.mul(step, _INT64(height))])
             for name, pointer, height in zip(BUFFERS, pointers, heights, strict=True)
         }
-        _Emitter(builder, buffers, types[0], precision).emit(trace(program))
+        _Emitter(builder, buffers, types[0], precision).emit(traced)
     builder.ret_void()
     # Volatile accesses keep our order, which makes LLVM's time linear in the size of the network.
     return re.sub(r"\b(load|store) <", r"\1 volatile <", str(module))

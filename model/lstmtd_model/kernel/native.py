@@ -63,7 +63,7 @@ def _machine_code(program: Program, lanes: int) -> bytes:
         if stored[:32] == hashlib.sha256(stored[32:]).digest():
             return stored[32:]
 
-    source = generate(program, lanes, FLUSHES_DENORMALS)
+    source = generate(program, lanes, vector_bytes(), FLUSHES_DENORMALS)
     module = llvm.parse_assembly(source, llvm.create_context())
     module.triple = triple
     # Recording plays few blocks, so a large network's would take longer to optimise than to run.

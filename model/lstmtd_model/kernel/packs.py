@@ -36,7 +36,7 @@ def split(program: Program, count: int, steps: int, engine: Engine) -> Iterator[
 
         narrowest = native.vector_bytes() // np.dtype(program.precision).itemsize
         size = program.shape.weight_count
-        widest = narrowest * (1 if program.signal_rows > 2 or size > 120 else 2 if size > 30 else 4)
+        widest = narrowest * (1 if program.signal_rows > 2 or size > 120 else 2)
         if engine == "vector" and not program.record:
             # How work is cut varies, so all widths are compiled now, and none on a later run.
             for doublings in range((widest // narrowest).bit_length()):

@@ -161,9 +161,9 @@ def read_lane(lane: int, dopamine: Array, sums: Array, log: Array, tables: Table
 
 def _add(lane: int, column: int, place: int, dopamine: float, sums: Array) -> None:
     """To the column of all trials, which is 0, and to the type's own if it has one."""
-    for kind in range(0, column + 1, max(column, 1)):
-        sums[lane, kind, place] += np.float64(np.float32(dopamine))
-        sums[lane, kind, place + 1] += 1
+    for own in range(2 if column else 1):
+        sums[lane, own * column, place] += np.float64(np.float32(dopamine))
+        sums[lane, own * column, place + 1] += 1
 
 
 WRITING = mix, uniform, _pick, write_lane, _rest, _fill_gap

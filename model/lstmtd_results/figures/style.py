@@ -27,6 +27,7 @@ _FONT_SIZE, _LEAST_FONT_SIZE = 11, 6
 styled = mpl.rc_context(
     {
         "axes.titlesize": "medium",
+        "axes.titley": 1,  # finding it anew in each drawing is slow
         "axes.titleweight": "bold",
         "axes.spines.top": False,
         "axes.spines.right": False,
@@ -155,6 +156,13 @@ class Sheet:
     def _make_room(self, inches: float) -> None:
         if self.is_ours and not self._look.get("size"):
             self.figure.set_figheight(self.figure.get_figheight() + inches)
+
+
+def settle(figure: Figure) -> None:
+    """Lay out a finished figure once and for all, which Matplotlib would do for each file."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)
 
 
 def mark_outcomes(

@@ -154,7 +154,10 @@ def send_file(name: str, format: str, write: Callable[[Path], None]) -> Response
 
 def send_figure(draw: "Callable[[], Figure]", format: str) -> Response:
     with drawing():
-        draw().savefig(buffer := io.BytesIO(), format=format, dpi=120)
+        from lstmtd_results.figures.style import settle
+
+        settle(figure := draw())
+        figure.savefig(buffer := io.BytesIO(), format=format, dpi=120)
     return Response(buffer.getvalue(), media_type=MEDIA_TYPES[format])
 
 

@@ -28,9 +28,10 @@ async def get_health(service: Service) -> Health:
     """200 when the database answers and a worker is ready, else 503. It needs no key."""
     # In a thread that routes do not share, so that it answers however busy they are.
     await asyncio.to_thread(service.database.ping)
+    service.workers.start(everyone=True)
     if trouble := service.coordinator.stalled():
         raise Unavailable(trouble)
-    if not (slots := service.coordinator.workers.slots):
+    if not (slots := service.workers.slots):
         raise Unavailable("No worker is ready; experiments wait in the queue.")
     return Health(status="ready", version=RELEASE, engine_version=ENGINE_VERSION, workers=slots)
 

@@ -18,6 +18,7 @@ from lstmtd_service.jobs.cleaner import keep_clean
 from lstmtd_service.jobs.coordinator import POLL_S, Coordinator
 from lstmtd_service.jobs.runner import Runner, Work
 from lstmtd_service.jobs.webhook_sender import WebhookSender
+from lstmtd_service.jobs.workers import Workers
 from lstmtd_service.recordings import comparing
 from lstmtd_service.settings import Settings
 from lstmtd_service.store import experiments, keys
@@ -26,9 +27,15 @@ from lstmtd_service.store.database import Database
 
 class State:
     def __init__(
-        self, settings: Settings, database: Database, admin_keys: list[str], url: str
+        self,
+        settings: Settings,
+        database: Database,
+        workers: Workers,
+        admin_keys: list[str],
+        url: str,
     ) -> None:
         self.settings, self.database, self._url = settings, database, url
+        self.workers = workers
         self.lent_keys: dict[str, str] = {}  # the owner of each digest
         self.admin_digests = set(map(keys.digest, admin_keys))
         self.allowances: dict[str, tuple[float, float]] = {}
@@ -39,13 +46,11 @@ class State:
 
     def start(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self.coordinator = Coordinator(self.database, self.settings, self.announce)
+        self.coordinator = Coordinator(self.database, self.settings, self.workers, self.announce)
         command = partial(commands.run_command, self._access)
         kinds: dict[str, Work] = dict.fromkeys([commands.SCORECARD, commands.REPRODUCTION], command)
         kinds[comparing.KIND] = partial(comparing.compare, self.database, self.settings)
-        self.runner = Runner(
-            self.database, self.settings, self.coordinator.workers, kinds, self.announce
-        )
+        self.runner = Runner(self.database, self.settings, self.workers, kinds, self.announce)
         self._webhooks = WebhookSender(self.database)
         threading.Thread(
             target=keep_clean, args=(self.database, self._stopped), daemon=True

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,7 @@ class Cluster:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._security = settings, security(settings)
         configure_dask(settings)
+        self.on_ready: Callable[[], None] = lambda: None
         self.failed_starts = 0  # workers' starts are their own affair
         self._resources: list[set[str]] = []  # of each worker
         self._client: Any = None
@@ -35,6 +37,13 @@ class Cluster:
         self._main = self._loop.create_task(self._stay_connected())
         self._thread = threading.Thread(target=self._run, name="cluster", daemon=True)
         self._thread.start()
+
+    def start(self, *, everyone: bool = False) -> None:
+        """Workers join by themselves."""
+
+    @property
+    def size(self) -> int:
+        return self.slots
 
     @property
     def slots(self) -> int:

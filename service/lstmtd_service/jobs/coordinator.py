@@ -51,7 +51,11 @@ class _SentUnit:
 
 class Coordinator:
     def __init__(
-        self, database: Database, settings: Settings, on_change: Callable[[], None]
+        self,
+        database: Database,
+        settings: Settings,
+        workers: Workers,
+        on_change: Callable[[], None],
     ) -> None:
         self._database, self._settings, self._on_change = database, settings, on_change
         self._name = secrets.token_hex(8)
@@ -62,7 +66,7 @@ class Coordinator:
         self._wake, self._stopping = threading.Event(), threading.Event()
         self.totals: Counter[str] = Counter()
         self.trouble: str | None = None
-        self.workers = _start_workers(settings, self.wake)
+        self.workers, workers.on_ready = workers, self.wake
         self._thread = threading.Thread(target=self._run, name="coordinator", daemon=True)
         self._thread.start()
 
@@ -89,7 +93,6 @@ class Coordinator:
         self._stopping.set()
         self.wake()
         self._thread.join()
-        self.workers.close()
         with suppress(Unavailable):
             self._release_leases()
 
@@ -174,6 +177,8 @@ class Coordinator:
                         waiting.refusal = str(error)
                 waiting.row, waiting.seen_at = row, time.monotonic()
         self._waiting, self._looked_at = found, time.monotonic()
+        if found:
+            self.workers.start()
         if not found or self.workers.slots:
             self._idle_at = self._looked_at
         elif self.workers.failed_starts >= self._settings.unit_attempts:
@@ -252,13 +257,3 @@ class Coordinator:
 def _is_suspect(unit: Unit) -> bool:
     """A unit that has failed twice runs alone, so that it takes no innocent one down with it."""
     return any(cohort.attempts >= 2 for cohort in unit.cohorts)
-
-
-def _start_workers(settings: Settings, on_ready: Callable[[], None]) -> Workers:
-    if settings.scheduler:
-        from lstmtd_service.jobs.cluster import Cluster
-
-        return Cluster(settings)
-    from lstmtd_service.jobs.pool import Pool
-
-    return Pool(settings.workers, settings.gpu, on_ready)

@@ -44,8 +44,9 @@ class _Pipe:
 
 
 class Pool:
-    def __init__(self, size: int, gpu: bool, on_ready: Callable[[], None]) -> None:
-        self._on_ready = on_ready
+    def __init__(self, size: int, gpu: bool) -> None:
+        self.size, self._gpu, self._submitted = size, gpu, 0
+        self.on_ready: Callable[[], None] = lambda: None
         self.failed_starts, self._start_error = 0, ""
         # Both of these are by whether the worker has the GPU.
         self._queues: dict[bool, _Jobs] = {False: queue.SimpleQueue(), True: queue.SimpleQueue()}
@@ -53,12 +54,19 @@ class Pool:
         self._closed, self._spawning = threading.Event(), threading.Lock()
         self._processes: dict[int, BaseProcess] = {}
         self._running: dict[Pending, BaseProcess] = {}
-        self._threads = [
-            threading.Thread(target=self._keep_worker, args=(slot, slot == size), daemon=True)
-            for slot in range(size + gpu)
-        ]
-        for thread in self._threads:
-            thread.start()
+        self._threads: list[threading.Thread] = []
+
+    def start(self, *, everyone: bool = False) -> None:
+        # At first, two cores are left to the server and its client, which are starting too.
+        count = self.size + self._gpu if everyone else max(1, self.size - 2)
+        with self._spawning:
+            for slot in range(len(self._threads), 0 if self._closed.is_set() else count):
+                self._threads.append(
+                    threading.Thread(
+                        target=self._keep_worker, args=(slot, slot == self.size), daemon=True
+                    )
+                )
+                self._threads[-1].start()
 
     @property
     def slots(self) -> int:
@@ -74,6 +82,8 @@ class Pool:
         return f"Workers fail to start: {self._start_error}"
 
     def submit(self, unit: Unit | Call) -> Pending:
+        self._submitted += 1
+        self.start(everyone=self._submitted > 1)
         future: Pending = Future()
         self._queues[unit.gpu].put((unit, future))
         return future
@@ -118,7 +128,7 @@ class Pool:
                 else:
                     self.failed_starts = 0
                 self._ready[gpu].add(process)
-                self._on_ready()
+                self.on_ready()
                 self._feed(process, pipe, self._queues[gpu])
             except (EOFError, OSError):
                 if not self._closed.is_set():

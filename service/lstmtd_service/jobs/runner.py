@@ -37,10 +37,11 @@ class _Running:
 
     @property
     def slots(self) -> int:
-        return max(2, self._workers.slots)
+        return max(2, self._workers.size)
 
     def call(self, kind: str | None, function: Callable[..., Result], *arguments: Any) -> Result:
         model, failures = resolving.version(registry.find(kind)) if kind else None, 0
+        self._workers.start(everyone=True)
         while True:
             while not self._workers.slots_for(model, False):
                 self._check(0.05)

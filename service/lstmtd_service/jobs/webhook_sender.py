@@ -13,8 +13,6 @@ from contextlib import AbstractContextManager
 from functools import cache
 from typing import TypeVar
 
-import httpx
-
 from lstmtd_service.errors import Unavailable
 from lstmtd_service.logs import log
 from lstmtd_service.store import webhooks
@@ -83,10 +81,14 @@ class WebhookSender:
 @cache
 def _authorities() -> ssl.SSLContext:
     """Those that SSL_CERT_FILE or SSL_CERT_DIR names, or else the usual public ones."""
+    import httpx
+
     return httpx.create_ssl_context()
 
 
 async def _post(delivery: DeliveryRow) -> str | None:
+    import httpx  # few servers ever need it
+
     """What went wrong, if anything did. The reply's body is never read."""
     timestamp = str(int(time.time()))
     key = base64.b64decode(delivery.secret.removeprefix("whsec_"))

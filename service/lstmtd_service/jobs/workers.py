@@ -1,5 +1,6 @@
 """What the coordinator needs of its workers, wherever they run."""
 
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, Protocol
 
@@ -9,6 +10,15 @@ Pending = Future[list[Any]]  # a unit's outcomes, or a call's one result
 
 
 class Workers(Protocol):
+    on_ready: Callable[[], None]  # may be called when a worker has started
+
+    def start(self, *, everyone: bool = False) -> None:
+        """There is work. It may be little, so unless `everyone` is wanted, a few will do."""
+
+    @property
+    def size(self) -> int:
+        """How many slots there will be, once all that are known of have started."""
+
     @property
     def slots(self) -> int:
         """How many units could run at this moment."""

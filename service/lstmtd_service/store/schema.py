@@ -1,12 +1,9 @@
 """Opening a database: it is brought up to this release's schema, or refused untouched."""
 
 from contextlib import closing, nullcontext
+from importlib.resources import files
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from filelock import FileLock
 
 from lstmtd_service.errors import Conflict, Unavailable
@@ -30,31 +27,39 @@ def open_database(settings: Settings) -> Database:
 
 
 def _upgrade(database: Database) -> None:
-    config = Config()
-    config.set_main_option("script_location", "lstmtd_migrations:.")
-    scripts = ScriptDirectory.from_config(config)
+    # Each migration's file starts with its revision.
+    scripts = files("lstmtd_migrations").joinpath("versions").iterdir()
+    known = sorted(script.name[:4] for script in scripts if script.name[:4].isdigit())
     with database.read() as connection:
-        current = _known_revision(connection, scripts)
+        current = _known_revision(connection, known)
     if database.file:
         with explained(), closing(database.engine.connect()) as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-    if current != scripts.get_current_head():
-        with database.write() as connection:
-            if not database.file:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+    if current == known[-1]:
+        return
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config()
+    config.set_main_option("script_location", "lstmtd_migrations:.")
+    with database.write() as connection:
+        if not database.file:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        config.attributes["connection"] = connection
+        command.upgrade(config, "head")
 
 
-def _known_revision(connection: Connection, scripts: ScriptDirectory) -> str | None:
-    revision = MigrationContext.configure(connection).get_current_revision()
-    if revision is None and sa.inspect(connection).get_table_names():
+def _known_revision(connection: Connection, known: list[str]) -> str | None:
+    tables, revision = sa.inspect(connection).get_table_names(), None
+    if "alembic_version" in tables:
+        revision = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    if revision is None and tables:
         raise Conflict(
             "This database holds tables that lstmtd did not make, so it was left untouched. "
             "Start on an empty one: LSTMTD_DATA_DIR=NEW_FOLDER lstmtd serve, "
             "or set LSTMTD_DATABASE_URL."
         )
-    if revision and revision not in {script.revision for script in scripts.walk_revisions()}:
+    if revision and revision not in known:
         raise Conflict(
             f"This database has the schema {revision!r}, which is newer than this release or "
             "unknown to it, so it was left untouched. Upgrade lstmtd: in its clone, run "

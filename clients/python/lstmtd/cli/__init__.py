@@ -1,5 +1,6 @@
 """The `lstmtd` command. Commands import what they need when they run, so that --help is quick."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -67,3 +68,5 @@ def main() -> None:
             app(prog_name="lstmtd")
     except (Error, InputError, OSError) as error:
         sys.exit(f"error: {' '.join(str(error).split())}")
+    finally:
+        gc.freeze()  # or else leaving would search every library's objects for garbage

@@ -137,8 +137,6 @@ def probe(
     models: ModelFiles = None,
 ) -> None:
     """Probe an experiment's networks, and write a figure and every signal as CSV."""
-    from lstmtd.results import write_csv, write_figure
-
     request = parse(ProbeSpec, specs.read_file(file) if file else {}).model_dump()
     given = {
         "trials": trials,
@@ -146,13 +144,14 @@ def probe(
         "networks": chosen_networks(everyone, learned),
     }
     request |= {name: value for name, value in given.items() if value not in (None, [])}
-    with open_lab(models) as lab:
+    with open_lab(models, draws=True) as lab:
         result = lab.experiment(experiment).probe(**request)
+    from lstmtd.results import Results
+
     folder = out or Path("results") / f"probe-{result.id or experiment}"
     source = f"{experiment} --condition {result.data.condition}"
     with Outputs(folder, "probe", source, force=force, inputs=[file]).writing() as scratch:
-        write_csv(result.to_dataframe(), scratch / "probe.csv")
-        write_figure(result.plot(), scratch / "probe")
+        Results({"probe": result.plot}, {"probe": result.to_dataframe}).write(scratch)
     print(f"Probed {result.data.population}. Wrote {folder / 'probe.png'} and probe.csv")
 
 
@@ -164,9 +163,9 @@ def trials(
     force: Force = False,
 ) -> None:
     """Write an experiment's training trial by trial, as a table and a heat map."""
-    from lstmtd.results import write_csv, write_figure
+    with open_lab(draws=True) as lab:
+        from lstmtd.results import write_csv, write_figure
 
-    with open_lab() as lab:
         run = lab.experiment(experiment)
         figure, table = run.plot_trials(condition), run.trials(condition)
     folder = out or Path("results") / f"trials-{experiment}"

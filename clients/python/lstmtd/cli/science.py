@@ -40,16 +40,16 @@ def run(
     loaded, folder = specs.load(spec), out or Path("results") / spec.stem
     outputs = Outputs(folder, "run", spec, force=force)
     outputs.check("summary.csv", "networks.csv", "experiments.json")
-    if not loaded.chain.start_from:  # a mistake in a late phase should not wait for training
-        from lstmtd_model.measures.probe_trials import resolve_trials
+    with open_lab(models, trains=True, draws=True) as lab, cancelled_by_ctrl_c(lab):
+        if not loaded.chain.start_from:  # a mistake in the probe should not wait for training
+            from lstmtd_model.measures.probe_trials import resolve_trials
 
-        resolve_trials(loaded.probe, specs.tasks(loaded.chain)[-1][0][1])
-    with open_lab(models) as lab, cancelled_by_ctrl_c(lab):
+            resolve_trials(loaded.probe, specs.tasks(loaded.chain)[-1][0][1])
         for warning in lab.estimate(loaded.chain).warnings:
             print(f"warning: {warning}", file=sys.stderr)
         chain = lab.submit_chain(loaded.chain, reuse=True)
-        # The workers have started by now, so this import costs no time.
-        from lstmtd.results import write_results
+        # Training has started by now, so this import costs no time.
+        from lstmtd.results import fetch_results
 
         for item in (item for phase in chain for item in phase):
             trained = " was trained before" if item.status == "succeeded" else ""
@@ -61,8 +61,9 @@ def run(
             )
             print(f"Experiment {item.id}{after}{trained}".rstrip(","), flush=True)
             print_outcome(item.wait())
-        with outputs.writing() as scratch:
-            figures = [folder / path.name for path in write_results(chain, loaded.probe, scratch)]
+        results = fetch_results(chain, loaded.probe)
+    with outputs.writing() as scratch:
+        figures = [folder / path.name for path in results.write(scratch)]
     print(f"Wrote {''.join(f'{path}, ' for path in figures)}with the data as CSV in {folder}")
 
 
@@ -87,7 +88,7 @@ def reproduce(
     options = [f"--claim {number}" for number in numbers if claim] + ["--full"] * full
     outputs = Outputs(out, "reproduce", " ".join(options), force=force)
     outputs.check("report.html", "results.json")
-    with open_lab() as lab:
+    with open_lab(trains=True) as lab:
         study = Study(lab, full=full)
         with cancelled_by_ctrl_c(lab):
             findings = [RECIPES[number](study) for number in numbers]

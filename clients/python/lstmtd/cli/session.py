@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,9 @@ from typing import Annotated, Any
 import typer
 
 import lstmtd
+from lstmtd.lab import start_local
 from lstmtd_model.specs.probe import Networks
+from lstmtd_model.starting import loading
 from lstmtd_model.validation import InputError
 from lstmtd_results.naming import describe
 
@@ -41,15 +44,31 @@ ModelFiles = Annotated[
 ]
 
 
-def open_lab(models: list[Path] | None = None) -> lstmtd.Lab:
+@contextmanager
+def open_lab(
+    models: list[Path] | None = None, *, trains: bool = False, draws: bool = False
+) -> Iterator[lstmtd.Lab]:
+    """What the command will do is prepared while a server starts, and goes on while it stops."""
     if not os.environ.get("LSTMTD_URL"):
-        return lstmtd.local()
-    if models:
+        lab = start_local(trains=trains, meanwhile=_load_figures if draws else None)
+    elif models:
         raise InputError(
             "--models",
             "a server loads models only from its own settings; ask its admin, or unset LSTMTD_URL",
         )
-    return lstmtd.connect(retry_s=10)
+    else:
+        lab = lstmtd.connect(retry_s=10)
+    try:
+        yield lab
+    finally:
+        threading.Thread(target=lab.close).start()  # the process waits for it as it ends
+
+
+def _load_figures() -> None:
+    with loading():
+        from lstmtd import results
+
+        results.load_writers()
 
 
 @contextmanager
