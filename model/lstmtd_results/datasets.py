@@ -1,7 +1,7 @@
 """The API's answers as labelled arrays and tidy tables."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -209,12 +209,37 @@ def steps_dataset(prediction: Prediction) -> xr.Dataset:
     return _with_units(xr.Dataset(variables, {"time": time}))
 
 
-def tidy(data: xr.Dataset) -> pd.DataFrame:
-    """A row for each sample, and a column for each signal, cell, memory block and cue."""
+def tidy(data: xr.Dataset, categories: bool = False) -> pd.DataFrame:
+    """A row for each sample, and a column for each signal, cell, memory block and cue.
+
+    With `categories`, a text is not copied for each row that has it.
+    """
     sizes = max(data.data_vars.values(), key=lambda values: values.ndim).sizes
     rows = {dim: size for dim, size in sizes.items() if dim in _ROWS}
-    whole = {n: v.set_dims(rows) for n, v in columns_of(data)}  # type: ignore[no-untyped-call]
-    return pd.DataFrame({name: values.values.ravel() for name, values in whole.items()})
+
+    def spread(values: xr.Variable) -> Any:
+        if categories and values.dtype.kind in "UO":
+            codes, texts = pd.factorize(values.values.ravel())
+            numbered = xr.Variable(values.dims, codes.reshape(values.shape))
+            return pd.Categorical.from_codes(spread(numbered), pd.Index(texts))
+        return values.set_dims(rows).values.flatten()  # type: ignore[no-untyped-call]
+
+    return pd.DataFrame({name: spread(values) for name, values in columns_of(data)}, copy=False)
+
+
+def traces_table(traces: Sequence[Trace]) -> pd.DataFrame:
+    """Of one condition. They are tidied as one, since that takes as long for a short trace."""
+    first, lengths = traces[0], [len(trace.us) for trace in traces]
+    joined: dict[str, object] = {
+        name: np.concatenate([getattr(trace, name) for trace in traces])
+        for name in ("time_s", "cs", "us")
+    }
+    joined["signals"] = {n: np.concatenate([t.signals[n] for t in traces]) for n in first.signals}
+    return tidy(trace_dataset(first.model_copy(update=joined)), categories=True).assign(
+        network=pd.Categorical([trace.network_id for trace in traces]).repeat(lengths),
+        block=np.repeat([trace.block for trace in traces], lengths),
+        part=pd.Categorical([trace.part for trace in traces]).repeat(lengths),
+    )
 
 
 def columns_of(data: xr.Dataset) -> Iterator[tuple[str, xr.Variable]]:

@@ -14,7 +14,7 @@ import httpx
 from lstmtd import comparisons, specs
 from lstmtd.comparisons import Comparison
 from lstmtd.errors import NotFound, Unreachable, as_invalid_input, needing_the_full_install
-from lstmtd.probe import Probe, Trials, probe_spec, send_probe
+from lstmtd.probe import Probe, Trials, fetch_probe, probe_spec, send_probe
 from lstmtd.recordings import Prediction, Recording
 from lstmtd.run import Run
 from lstmtd.transport import Transport, no_key
@@ -144,7 +144,7 @@ class Lab:
         return send_probe(self._transport, f"networks/{_segment(network_id)}", spec)
 
     def stored_probe(self, probe_id: str) -> Probe:
-        return Probe(self._transport.ask(schemas.ProbeData, "GET", f"probes/{_segment(probe_id)}"))
+        return fetch_probe(self._transport, "GET", f"probes/{_segment(probe_id)}", None)
 
     def stored_prediction(self, prediction_id: str) -> Prediction:
         path = f"predictions/{_segment(prediction_id)}"

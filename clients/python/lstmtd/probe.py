@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Unpack
+
+import orjson
 
 from lstmtd.errors import as_invalid_input
 from lstmtd.transport import Transport, encode
 from lstmtd_model.specs.probe import CustomTrial, ProbeSpec
 from lstmtd_model.validation import parse
-from lstmtd_results import schemas
+from lstmtd_results import packed_probes, schemas
 from lstmtd_results.figures.options import Look
 
 if TYPE_CHECKING:
@@ -22,26 +25,34 @@ Trials = Trial | Sequence[Trial]
 
 class Probe:
     def __init__(self, data: schemas.ProbeData) -> None:
-        self.data = data
+        self._answer = data  # whose trials may be arrays
+
+    @cached_property
+    def data(self) -> schemas.ProbeData:
+        """The answer as the API's JSON has it."""
+        text = orjson.dumps(
+            self._answer.trials, lambda array: array.copy(), orjson.OPT_SERIALIZE_NUMPY
+        )
+        return self._answer.model_copy(update={"trials": orjson.loads(text)})
 
     def __repr__(self) -> str:
-        return f"<Probe {self.id}: {self.data.population}, {list(self.data.trials)}>"
+        return f"<Probe {self.id}: {self._answer.population}, {list(self._answer.trials)}>"
 
     @property
     def id(self) -> str | None:
-        return self.data.id
+        return self._answer.id
 
     def to_xarray(self) -> "xr.Dataset":
         """Each signal by trial, network, time and cell or block, with the stimuli `cs` and `us`."""
         from lstmtd_results.datasets import probe_dataset
 
-        return probe_dataset(self.data)
+        return probe_dataset(self._answer).astype(float)
 
     def to_dataframe(self) -> "pd.DataFrame":
         """A row for each trial, network and time, and a column for each signal, cell and block."""
         from lstmtd_results.datasets import population_columns, tidy
 
-        return tidy(self.to_xarray()).assign(**population_columns(self.data))
+        return tidy(self.to_xarray()).assign(**population_columns(self._answer))
 
     def plot(self, trials: str | Sequence[str] | None = None, **look: Unpack[Look]) -> "Figure":
         """Medians and quartiles over networks: a row for each signal, a column for each trial."""
@@ -58,4 +69,12 @@ def probe_spec(trials: Trials | None, **options: object) -> ProbeSpec:
 
 
 def send_probe(transport: Transport, target: str, spec: ProbeSpec) -> Probe:
-    return Probe(transport.ask(schemas.ProbeData, "POST", f"{target}/probes", body=spec))
+    return fetch_probe(transport, "POST", f"{target}/probes", spec)
+
+
+def fetch_probe(transport: Transport, method: str, path: str, spec: ProbeSpec | None) -> Probe:
+    accept = f"{packed_probes.MEDIA_TYPE}, application/json"
+    response = transport.send(method, path, body=spec, accept=accept)
+    if response.headers["Content-Type"] == packed_probes.MEDIA_TYPE:
+        return Probe(packed_probes.unpack(response.content))
+    return Probe(schemas.ProbeData.model_validate_json(response.content))

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from lstmtd.forking import side_by_side
 from lstmtd.populations import curve_sets, populations, probe_all
+from lstmtd.probe import Probe
 from lstmtd.run import Run
 from lstmtd_model.specs.probe import ProbeSpec
 from lstmtd_results.datasets import curves_datasets, tidy
@@ -90,6 +91,13 @@ def fetch_results(chain: list[list[Run]], probe: ProbeSpec) -> Results:
     return results
 
 
+def probe_table(probe: Probe) -> pd.DataFrame:
+    """With no more digits than the networks have."""
+    precision = probe.data.provenance.spec.precision
+    table, names = probe.to_dataframe(), tuple(next(iter(probe.data.trials.values())))
+    return table.astype({name: precision for name in table.columns if name.startswith(names)})
+
+
 def load_writers() -> None:
     """What Matplotlib and xarray would import at their first use."""
     plt.switch_backend("agg")
@@ -107,7 +115,7 @@ def _kept_every_trial(run: Run) -> bool:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    path.write_text(to_csv(table), encoding="utf-8")
+    path.write_bytes(to_csv(table))
 
 
 def write_figure(figure: Figure, path: Path) -> None:

@@ -52,9 +52,10 @@ class Transport:
         query: dict[str, Any] | None = None,
         idempotency_key: str | None = None,
         stream: bool = False,
+        accept: str = "*/*",
     ) -> httpx.Response:
         """Every request may be repeated safely, since each POST carries an idempotency key."""
-        headers = {"Content-Type": "application/json"}
+        headers = {"Content-Type": "application/json", "Accept": accept}
         if method == "POST":
             headers["Idempotency-Key"] = idempotency_key or secrets.token_hex(16)
         content = file if body is None else encode(body)

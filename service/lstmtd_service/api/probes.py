@@ -5,8 +5,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Depends, Request, Response
 
+from lstmtd_model.arrays import Array
 from lstmtd_model.specs.probe import ProbeSpec
+from lstmtd_results import packed_probes
 from lstmtd_results.schemas import FromNetworks, ProbeChoices, ProbeData, ProbeSummary, Spread
+from lstmtd_service import blobs
 from lstmtd_service.api import caching, examples, files
 from lstmtd_service.api.access import Who
 from lstmtd_service.api.conventions import ConditionFilter, Id, IdempotencyKey, path_of, reply
@@ -39,14 +42,16 @@ async def _prober(
             caller.must_write()
         probe, signals = probing.run(find, id, spec, service.database, service.settings)
         if not spec.store:
-            return _send(probing.with_signals(probe, signals), format, species, 201)
+            return _send(request, probe, signals, format, species, 201)
         requester = Requester.of(caller.owner, idempotency_key, spec, id)
         with service.database.write() as connection:
-            stored = answers.add(
+            key, description, signals = answers.add(
                 connection, tables.probes, probing.to_store(probe), signals, requester
             )
-        response = _send(probing.stored_probe(*stored), format, species, 201)
-        response.headers["Location"] = path_of(request, "get_probe", id=stored[0])
+        response = _send(
+            request, probing.stored_probe(key, description), signals, format, species, 201
+        )
+        response.headers["Location"] = path_of(request, "get_probe", id=key)
         return response
 
     return answer
@@ -74,7 +79,7 @@ def summarise_probe(id: Id, spec: ProbeBody, service: Service) -> Response:
     from lstmtd_results.datasets import probe_dataset
 
     probe, signals = probing.run(probing.population, id, spec, service.database, service.settings)
-    data = probe_dataset(probing.with_signals(probe, signals))
+    data = probe_dataset(packed_probes.with_signals(probe, signals))
     spreads = {name: analyses.spread(data, name) for name in analyses.drawn_signals(data)}
     trials = {
         name: {
@@ -108,15 +113,30 @@ def get_probe_choices(id: Id, service: Service, condition: ConditionFilter = Non
     dependencies=[caching.of_probe],
 )
 def get_probe(
-    id: Id, service: Service, format: files.AnyFormat, species: files.Species = None
+    id: Id,
+    service: Service,
+    request: Request,
+    format: files.AnyFormat,
+    species: files.Species = None,
 ) -> Response:
     """A stored probe."""
     with service.database.read() as connection:
-        stored = answers.load(connection, tables.probes, id)
-    return _send(probing.stored_probe(id, *stored), format, species, 200)
+        description, signals = answers.load(connection, tables.probes, id)
+    return _send(request, probing.stored_probe(id, description), signals, format, species, 200)
 
 
-def _send(probe: ProbeData, format: str, species: str | None, status: int) -> Response:
+def _send(
+    request: Request,
+    probe: ProbeData,
+    signals: Array,
+    format: str,
+    species: str | None,
+    status: int,
+) -> Response:
+    if format == "json" and packed_probes.MEDIA_TYPE in request.headers.get("accept", ""):
+        body = b"\n".join([reply(probe).body, blobs.pack(signals)])
+        return Response(body, status, media_type=packed_probes.MEDIA_TYPE)
+    probe = packed_probes.with_signals(probe, signals)
     if format == "json":
         return reply(probe, status)
     from lstmtd_service.formats import exporting

@@ -134,15 +134,6 @@ def run(
     return probe, plan.run(weights, settings.engine)
 
 
-def with_signals(probe: ProbeData, signals: Array) -> ProbeData:
-    """The whole answer, with arrays where its schema says lists."""
-    trials = {
-        name: {signal: values[signal] for signal in values.dtype.names}
-        for name, values in zip(probe.stimuli, signals, strict=True)
-    }
-    return probe.model_copy(update={"trials": trials})
-
-
 def to_store(answer: FromNetworks) -> Description:
     description = answer.model_dump(
         mode="json", exclude={"id", "provenance", "population", "steps"}
@@ -165,9 +156,9 @@ def from_store(answer_id: str | None, description: Description) -> Description:
     return description | own | {"id": answer_id}
 
 
-def stored_probe(probe_id: str | None, description: Description, signals: Array) -> ProbeData:
-    probe = ProbeData.model_validate(from_store(probe_id, description) | {"trials": {}})
-    return with_signals(probe, signals)
+def stored_probe(probe_id: str | None, description: Description) -> ProbeData:
+    """Without its trials."""
+    return ProbeData.model_validate(from_store(probe_id, description) | {"trials": {}})
 
 
 def choices(condition: Condition) -> ProbeChoices:

@@ -25,6 +25,7 @@ from lstmtd_model.training.trial_records import TrialRecords
 from lstmtd_model.validation import parse
 from lstmtd_results.bundles import FORMAT_VERSION, MANIFEST, Bundle, Manifest, StoredCondition
 from lstmtd_results.datasets import probe_dataset
+from lstmtd_results.packed_probes import with_signals
 from lstmtd_service import blobs
 from lstmtd_service.errors import Unavailable, Unfinished
 from lstmtd_service.experiments import probing
@@ -254,7 +255,7 @@ class _Import:
         description = json.loads(text) | {"experiment_id": self.id}
         data = self.bundle.archive.read(name.replace(".json", ".npy"))
         probe_dataset(
-            probing.stored_probe(None, description, blobs.unpack(data))
+            with_signals(probing.stored_probe(None, description), blobs.unpack(data))
         )  # fails unless the two fit
         with self._turn() as (connection, _):
             requester = Requester(owner, None, "")

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby, islice
 
 import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
+from lstmtd_model.training.curves import width
 from lstmtd_model.validation import InputError, OverLimit
 from lstmtd_results import datasets, naming
 from lstmtd_results.datasets import Sweeps
@@ -18,7 +20,7 @@ from lstmtd_results.figures.predictions import draw_prediction
 from lstmtd_results.figures.probes import draw_probes
 from lstmtd_results.figures.traces import draw_traces
 from lstmtd_results.recording_schemas import Prediction
-from lstmtd_results.schemas import ACTIVE, Curves, ProbeData, Provenance
+from lstmtd_results.schemas import ACTIVE, Curves, ProbeData, Provenance, Trace
 from lstmtd_service.errors import Unfinished
 from lstmtd_service.experiments.by_trial import StoredTrials
 from lstmtd_service.store import conditions, experiments, traces
@@ -26,7 +28,7 @@ from lstmtd_service.store.curves import StoredCurves
 from lstmtd_service.store.database import Database
 from lstmtd_service.store.rows import ExperimentRow
 
-_TRACES_AT_A_TIME, _VALUES_AT_A_TIME, _TRACES_DRAWN = 16, 1_000_000, 8
+_TRACES_AT_A_TIME, _VALUES_AT_A_TIME, _TRACES_DRAWN = 256, 1_000_000, 8
 
 
 @dataclass
@@ -37,6 +39,7 @@ class Export:
     draw: Callable[[], Figure]
     layout: Sweeps
     samples: Callable[[], Iterable[xr.Dataset]] | None = None  # between them, every variable
+    own_tables: Callable[[], Iterator[pd.DataFrame]] | None = None  # a quicker way to `tables`
 
     def columns(self) -> dict[str, str]:
         """Each with its unit."""
@@ -48,7 +51,9 @@ class Export:
         }
 
     def tables(self) -> Iterator[pd.DataFrame]:
-        return map(datasets.tidy, self.pieces())
+        if self.own_tables:
+            return self.own_tables()
+        return (datasets.tidy(piece, categories=True) for piece in self.pieces())
 
 
 def of_probe(probe: ProbeData) -> Export:
@@ -91,9 +96,13 @@ def of_curves(
             stored = StoredCurves(connection, experiment, row)
             return stored.of_networks(networks) if networks else stored.summary()
 
-    def pieces() -> Iterator[xr.Dataset]:
+    def pieces(most_values: int = _VALUES_AT_A_TIME) -> Iterator[xr.Dataset]:
         for row in rows:
             everyone, size = range(row.networks), conditions.COHORT_SIZE
+            if each:
+                with database.read() as connection:
+                    own = conditions.find(connection, experiment_id, row.number).condition
+                size *= max(1, most_values // (size * max(1, own.blocks) * width(own.design)))
             for first in everyone[::size] if each else [0]:
                 curves = read(row.number, everyone[first : first + size] if each else None)
                 yield from datasets.curves_datasets(curves, by_trial_type)
@@ -125,7 +134,7 @@ def of_curves(
         pieces,
         draw,
         Sweeps([*labels, "trial_type"], time="block", step_s=1.0),  # in NWB, a block a second
-        pieces if first_engine else None,  # whose columns may differ by condition
+        lambda: islice(pieces(0), None if first_engine else 1),  # whose conditions' columns differ
     )
 
 
@@ -176,10 +185,11 @@ def of_traces(
                     break
             return found
 
-    def pieces() -> Iterator[xr.Dataset]:
+    def batches() -> Iterator[list[Trace]]:
         start = traces.Place()
         while found := some(start, _TRACES_AT_A_TIME, _VALUES_AT_A_TIME):
-            yield from (datasets.trace_dataset(item.trace) for item in found)
+            for _, own in groupby(found, lambda item: item.place.condition):
+                yield [item.trace for item in own]
             start = found[-1].place._replace(part=f"{found[-1].place.part}z")
 
     def draw() -> Figure:
@@ -189,10 +199,11 @@ def of_traces(
     return Export(
         f"traces-{experiment_id}",
         experiments.provenance(experiment),
-        pieces,
+        lambda: (datasets.trace_dataset(trace) for batch in batches() for trace in batch),
         draw,
         Sweeps(["network", "condition", "block", "part", "step_s"]),
         lambda: (datasets.trace_dataset(some(traces.Place(n), 1)[0].trace) for n in numbers),
+        lambda: map(datasets.traces_table, batches()),
     )
 
 

@@ -1,7 +1,8 @@
 """NetCDF, written a piece at a time."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
 
 import h5netcdf
@@ -9,6 +10,7 @@ import h5py
 import numpy as np
 import xarray as xr
 
+from lstmtd_model.arrays import Array
 from lstmtd_model.validation import InputError
 from lstmtd_service.formats.hdf5 import guarded
 
@@ -17,31 +19,51 @@ def write_netcdf(
     path: Path, pieces: Iterable[xr.Dataset], provenance: Mapping[str, object]
 ) -> None:
     """Pieces are joined along their variables' first axis; shorter ones are padded with NaN."""
-    with guarded(path) as target, h5netcdf.File(target, "w") as file:
+    with (
+        guarded(path) as target,
+        h5py.File(target, "w", track_order=True) as hdf5,
+        h5netcdf.File(hdf5, "w") as file,
+    ):
         for name, value in provenance.items():
             file.attrs[name] = json.dumps(value) if isinstance(value, dict) else value
-        written = 0
+        variables: dict[Hashable, _Growing] = {}
+        sizes, written = Counter[Hashable](), 0
         for piece in pieces:
-            lead = next(iter(piece.data_vars.values())).dims[0]
+            lead = next(piece.variables[name] for name in piece.data_vars).dims[0]
             for dim, size in piece.sizes.items():
-                if dim not in file.dimensions:
+                if dim not in sizes:
                     file.dimensions[dim] = None
-                needed = size + (written if dim == lead else 0)
-                if needed > file.dimensions[dim].size:
-                    file.resize_dimension(dim, needed)
+                sizes[dim] = max(sizes[dim], size + (written if dim == lead else 0))
             for key, values in piece.variables.items():
-                if key not in file.variables:
+                if key not in variables:
                     _create(file, str(key), piece)
-                if file.variables[key].dimensions != values.dims:
+                    variables[key] = _Growing(hdf5[key], values.dims)
+                if variables[key].dims != values.dims:
                     raise InputError(
                         "condition", f"the models' {key!r} differ in their axes; name one"
                     )
-                start = [written if dim == lead else 0 for dim in values.dims]
-                place = tuple(slice(a, a + n) for a, n in zip(start, values.shape, strict=True))
-                data = values.values
-                file.variables[key][place] = data.astype(object) if data.dtype.kind == "U" else data
+                variables[key].write(
+                    [written * (dim == lead) for dim in values.dims], values.values
+                )
             written += piece.sizes[lead]
             target.check()
+        for dim, size in sizes.items():
+            file.resize_dimension(dim, size)
+
+
+class _Growing:
+    """A variable, written through h5py: h5netcdf takes a millisecond for each piece."""
+
+    def __init__(self, dataset: h5py.Dataset, dims: tuple[Hashable, ...]) -> None:
+        self._dataset, self.dims, self._shape = dataset, dims, dataset.shape
+
+    def write(self, start: list[int], data: Array) -> None:
+        ends = [first + size for first, size in zip(start, data.shape, strict=True)]
+        if any(end > size for end, size in zip(ends, self._shape, strict=True)):
+            self._shape = tuple(map(max, ends, self._shape))
+            self._dataset.resize(self._shape)
+        place = tuple(map(slice, start, ends))
+        self._dataset[place] = data.astype(object) if data.dtype.kind == "U" else data
 
 
 def _create(file: h5netcdf.File, name: str, piece: xr.Dataset) -> None:

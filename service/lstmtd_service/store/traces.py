@@ -15,6 +15,9 @@ from lstmtd_service.store.networks import network_id
 from lstmtd_service.store.tables import traces
 
 _ORDER = traces.c.condition, traces.c.network, traces.c.block, traces.c.part
+_DATA = sa.select(traces.c.data).where(
+    *(column == sa.bindparam(column.name) for column in (traces.c.experiment_id, *_ORDER))
+)
 
 
 class Place(NamedTuple):
@@ -67,8 +70,8 @@ def stored(
     own = _matching(experiment_id, only)
     query = sa.select(*_ORDER, traces.c.first_step).where(*own, sa.tuple_(*_ORDER) >= tuple(start))
     for *place, first_step in connection.execute(query.order_by(*_ORDER).limit(limit)).all():
-        at = (column == value for column, value in zip(_ORDER, place, strict=True))
-        blob = connection.execute(sa.select(traces.c.data).where(own[0], *at)).scalar_one()
+        at = Place(*place)._asdict() | {"experiment_id": experiment_id}
+        blob = connection.execute(_DATA, at).scalar_one()
         yield Place(*place), first_step, blob
 
 

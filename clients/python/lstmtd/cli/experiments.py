@@ -3,6 +3,7 @@
 import itertools
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -146,12 +147,12 @@ def probe(
     request |= {name: value for name, value in given.items() if value not in (None, [])}
     with open_lab(models, draws=True) as lab:
         result = lab.experiment(experiment).probe(**request)
-    from lstmtd.results import Results
+    from lstmtd.results import Results, probe_table
 
     folder = out or Path("results") / f"probe-{result.id or experiment}"
     source = f"{experiment} --condition {result.data.condition}"
     with Outputs(folder, "probe", source, force=force, inputs=[file]).writing() as scratch:
-        Results({"probe": result.plot}, {"probe": result.to_dataframe}).write(scratch)
+        Results({"probe": result.plot}, {"probe": partial(probe_table, result)}).write(scratch)
     print(f"Probed {result.data.population}. Wrote {folder / 'probe.png'} and probe.csv")
 
 
