@@ -55,6 +55,7 @@ services:
   worker:
     <<: *node
     command: [cluster, worker]
+    cpus: ${WORKER_CPUS:-1}  # it starts a process for each
 
 volumes:
   certificates:

@@ -78,7 +78,7 @@ def stimuli(steps, networks):
     return (time >= 50).astype("f4"), (time == 60).astype("f4")
 
 
-def loop(carry, inputs):
+def loop(step, carry, inputs):
     for stimulus in zip(*inputs, strict=True):
         carry = step(np, carry, stimulus)
     return carry
@@ -92,10 +92,10 @@ def check(m):
     weights |= {f"{name}_gate": part for name, part in zip(GATES, (*W[1:], Wo), strict=True)}
     weights |= {f"{name}_peephole": part[:, None] for name, part in zip(GATES, P, strict=True)}
     expected = simulate(weights, {}, cs, us[:, 0]).weights["cell"][:, 0]
-    np.testing.assert_allclose(loop(carry, (cs, us))[0][0][0, ..., 0], expected, atol=1e-5)
+    np.testing.assert_allclose(loop(step, carry, (cs, us))[0][0][0, ..., 0], expected, atol=1e-5)
 
 
-def speeds(m, networks):
+def speeds(step, carry, networks):
     import jax
 
     def scanned(unroll, carry, inputs):
@@ -103,8 +103,8 @@ def speeds(m, networks):
             lambda c, x: (step(jax.numpy, c, x), None), carry, inputs, unroll=unroll
         )[0]
 
-    carry, few, many = start(m, networks), stimuli(200, networks), stimuli(1200, networks)
-    found = {"numpy": 200 * networks / best_of(4, lambda: loop(carry, few))}
+    few, many = stimuli(200, networks), stimuli(1200, networks)
+    found = {"numpy": 200 * networks / best_of(4, lambda: loop(step, carry, few))}
     for unroll in 1, 4:
         run = jax.jit(partial(scanned, unroll))
         seconds = best_of(4, lambda run=run: jax.block_until_ready(run(carry, many)))
@@ -114,4 +114,5 @@ def speeds(m, networks):
 
 if __name__ == "__main__":
     with one_core():
-        print(json.dumps(speeds(int(sys.argv[1]), int(sys.argv[2]))))
+        m, networks = map(int, sys.argv[1:])
+        print(json.dumps(speeds(step, start(m, networks), networks)))

@@ -1,9 +1,12 @@
 """Everything but training, through each interface, beside its floor."""
 
+import itertools
+import os
 import subprocess
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -13,13 +16,19 @@ from lstmtd_model.specs.probe import ProbeSpec
 from rigs import KEY, LSTMTD, train
 
 DELAY = {"task": {"paradigm": "delay"}}
+_LIBRARIES = "import numpy, pandas, xarray, matplotlib"
+_FIRST_RESULT = f"""import lstmtd
+with lstmtd.local() as lab:
+    lab.submit({DELAY}).wait(progress=False).probe()"""
 
 
 def startup():
-    """Starting the command line, and a second run."""
+    """Starting the command line, and commands that must start a server."""
 
-    def seconds(*command):
-        return best_of(5, lambda: subprocess.run(command, check=True, capture_output=True))
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # as for an installed copy
+
+    def seconds(*command, repeats=5):
+        return best_of(repeats, lambda: subprocess.run(command, check=True, capture_output=True))
 
     floor = seconds(sys.executable, "-c", "import httpx, typer; from pydantic import BaseModel")
     table("Start-up", "command", "s", "× importing httpx, Pydantic and Typer")
@@ -29,21 +38,35 @@ def startup():
     }.items():
         row(f"`{name}`", taken := seconds(*command), taken / floor)
 
-    table(
-        "`lstmtd run`, default delay experiment, with a new data folder",
-        "run",
-        "s",
-        "files compiled",
-    )
+    columns = "command", "s", "× importing NumPy, pandas, xarray and Matplotlib", "files compiled"
+    table("With no server up", *columns)
     with scratch_rig() as rig:
-        (rig.folder / "a.toml").write_text("task.paradigm = 'delay'")
-        cache = rig.folder / "cache"
-        for name in "first", "second":
-            before = {(file, file.stat().st_mtime) for file in cache.rglob("*.*") if file.is_file()}
-            settings = {"data_dir": rig.folder / name, "cache_dir": cache, "NUMBA_CACHE_DIR": cache}
-            taken = best_of(1, lambda settings=settings: rig.output("run", "a.toml", **settings))
-            after = {(file, file.stat().st_mtime) for file in cache.rglob("*.*") if file.is_file()}
-            row(name, taken, len(after - before))
+        cache, seeds = rig.folder / "cache", itertools.count()
+        rig.environment |= {"LSTMTD_CACHE_DIR": str(cache), "NUMBA_CACHE_DIR": str(cache)}
+
+        def run():
+            (rig.folder / "a.toml").write_text(f"task.paradigm = 'delay'\nseed = {next(seeds)}")
+            return rig.output("run", "a.toml").split()[1]
+
+        def measure(name, action, repeats=5):
+            before = {(file, file.stat().st_mtime) for file in cache.rglob("*.*")}
+            times = [
+                (best_of(1, action), seconds(sys.executable, "-c", _LIBRARIES, repeats=1))
+                for _ in range(repeats)
+            ]
+            taken, floor = map(min, zip(*times, strict=True))
+            after = {(file, file.stat().st_mtime) for file in cache.rglob("*.*")}
+            row(name, taken, taken / floor, len(after - before))
+
+        measure("`lstmtd run`, the first time", run, 1)
+        measure("`lstmtd run`", run)
+        measure("`lstmtd list`", lambda: rig.output("list"))
+        measure("`lstmtd probe`", partial(rig.output, "probe", run(), "--out=probe"))
+        program = [sys.executable, "-c", _FIRST_RESULT]
+        measure(
+            "`lstmtd.local()` to a first probe",
+            partial(subprocess.run, program, env=rig.env(), check=True),
+        )
 
 
 def probes():
@@ -73,7 +96,7 @@ def probes():
                         path, json=body | {"store": False}
                     ).raise_for_status(),
                     lambda path=path, body=body: http.post(path, json=body).raise_for_status(),
-                    lambda run=run, body=body: run.probe(**body),
+                    lambda run=run, body=body: run.probe(**body).to_xarray(),
                 )
             )
             command = "-"

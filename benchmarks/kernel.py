@@ -9,7 +9,7 @@ from collections import Counter
 import llvmlite.binding as llvm
 import numpy as np
 
-from benchmarks import alternatives
+from benchmarks import alternatives, value_lstm
 from benchmarks.measuring import best_of, conditions_of, kernel_seconds, one_core, row, table
 from lstmtd_model import load_models
 from lstmtd_model.kernel import native
@@ -31,28 +31,29 @@ def speed(spec):
 
 def kernel():
     """Against NumPy and JAX."""
-    sizes = 32, 256, 2048
-    table(
-        "Millions of steps a second",
-        "M",
-        "networks",
-        "lstmtd",
-        "NumPy",
-        "JAX",
-        "× best at any size",
-    )
+    columns = "model", "networks", "lstmtd", "NumPy", "JAX", "× best at any size"
+    table("Millions of steps a second", *columns)
     for m in 1, 2, 5:
         alternatives.check(m)
-        command = [sys.executable, "-m", "benchmarks.alternatives", str(m)]
-        theirs = [json.loads(subprocess.check_output([*command, str(n)])) for n in sizes]
-        best = max(max(found.values()) for found in theirs) / 1e6
-        for n, found in zip(sizes, theirs, strict=True):
-            ours = speed(DELAY | {"networks": n, "model": {"memory_blocks": m}})
-            row(m, n, ours, found["numpy"] / 1e6, found["jax"] / 1e6, ours / best)
+        _compare(f"lstm, M = {m}", {"memory_blocks": m}, "benchmarks.alternatives", str(m))
+    value_lstm.check()
+    _compare("value_lstm", {"kind": "value_lstm"}, "benchmarks.value_lstm")
 
     carry, inputs = alternatives.start(2, 1), alternatives.stimuli(2400, 1)
-    plain = 2400 / best_of(3, lambda: alternatives.loop(carry, inputs)) / 1e6
+    plain = 2400 / best_of(3, lambda: alternatives.loop(alternatives.step, carry, inputs)) / 1e6
     print(f"\nOne network: {speed(DELAY | {'networks': 1}) / plain:.0f}× a NumPy loop")
+
+
+def _compare(name, model, *program):
+    """Each size in turn and twice over, so that both sides meet the machine's same moods."""
+    found = {n: Counter() for n in (32, 256, 2048)}
+    for n in [*found] * 2:
+        theirs = json.loads(subprocess.check_output([sys.executable, "-m", *program, str(n)]))
+        found[n] |= Counter({library: steps / 1e6 for library, steps in theirs.items()})
+        found[n] |= Counter(ours=speed(DELAY | {"networks": n, "model": model}))
+    best = max(own[library] for own in found.values() for library in ("numpy", "jax"))
+    for n, own in found.items():
+        row(name, n, own["ours"], own["numpy"], own["jax"], own["ours"] / best)
 
 
 def operations():

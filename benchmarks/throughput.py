@@ -37,7 +37,10 @@ CASES = {
     | {"task": design(*(trial_type(c, c, 1.0) for c in "ABCD"), cues="ABCD")},
     "gaps of 1 to 3 min": case(256, 200) | {"task": {"paradigm": "delay", "iti_s": [60, 180]}},
     "CSC": case(256, 2000, kind="csc"),
-    "microstimulus": case(256, 2000, kind="microstimulus"),
+    "microstimulus": case(256, 500, kind="microstimulus"),
+    "value_lstm": case(128, 250, kind="value_lstm"),
+    "belief": case(256, 1000, kind="belief"),
+    "ANCCR": case(256, 1000, kind="anccr"),
 }
 
 
@@ -52,6 +55,25 @@ def training():
             served = min(post_to_result(server, spec)[0] for _ in range(repeats))
             row(name, alone, served, alone / CORES / served)
     print(f"\nPeak memory of server and workers: {peak[0]} MB")
+
+
+def one_worker():
+    """The same, where no other worker can fill the time between one's units."""
+    table("One worker", "experiment", "kernel, one core, s", "service, s", "share of kernel")
+    cases = {
+        "extended, 256 networks": case(256) | {"task": {"paradigm": "extended", "interval_s": 1.3}},
+        "trace, 30 networks": case(30, 5000, "trace"),
+        "1,000 networks": case(1000),
+    }
+    with scratch_rig() as rig:
+        server = rig.serve(workers=1)
+        for name, spec in cases.items():
+            post_to_result(server, spec | {"training": {"blocks": 1}})
+            pairs = [
+                (kernel_seconds(spec, 1)[0], post_to_result(server, spec)[0]) for _ in range(3)
+            ]
+            alone, served = map(min, zip(*pairs, strict=True))
+            row(name, alone, served, alone / served)
 
 
 def sweeps():

@@ -16,8 +16,11 @@ Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute(
 
 
 def _cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
+    from loky import (
+        cpu_count,  # which heeds a container's quota, and the cores that we are bound to
+    )
+
+    return int(cpu_count())
 
 
 def _clean(key: SecretStr) -> SecretStr:

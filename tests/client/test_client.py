@@ -189,3 +189,16 @@ class TestLocal:
         (tmp_path / "running/server-1.json").write_text(json.dumps(other))
         with pytest.raises(lstmtd.Unreachable, match=r"in use on elsewhere.*LSTMTD_DATA_DIR"):
             lstmtd.local(tmp_path)
+
+
+def test_a_probe_has_the_values_of_the_json_and_the_same_as_arrays(plain_server):
+    spec = {"task": {"paradigm": "delay"}, "networks": 3, "training": {"blocks": 3}}
+    for kind in "lstm", "anccr":
+        probe = train(plain_server.lab, spec | {"model": {"kind": kind}}).probe(networks="all")
+        answer = plain_server.http.get(f"probes/{probe.id}").json()
+        assert probe.data.trials == answer["trials"]
+        dopamine = probe.to_xarray().dopamine.sel(trial="omission")
+        assert dopamine.dtype == float
+        np.testing.assert_allclose(
+            dopamine, np.array(answer["trials"]["omission"]["dopamine"], float), rtol=1e-7
+        )

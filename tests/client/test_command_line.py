@@ -198,3 +198,12 @@ def test_every_population_is_written_however_odd(plain_lab, tmp_path, extra, pop
     chain = [[run.wait(progress=False) for run in phase] for phase in plain_lab.submit_chain(spec)]
     fetch_results(chain, specs.load(spec).probe).write(tmp_path)
     assert pd.read_csv(tmp_path / "probes.csv").condition.nunique(dropna=False) == populations
+
+
+def test_a_command_that_trains_nothing_starts_no_worker_and_loads_no_compiler(rig):
+    note = "import os, sys; open(os.environ['STARTS'], 'a').write(' '.join(sys.orig_argv) + '\\n')"
+    settings = rig.patched(f"{note}\nsys.modules['numba'] = None")
+    rig.output("list", STARTS=rig.folder / "starts", **settings)
+    starts = (rig.folder / "starts").read_text()
+    assert "lstmtd_service" in starts
+    assert "multiprocessing" not in starts

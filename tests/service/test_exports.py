@@ -10,6 +10,7 @@ import xarray as xr
 
 import lstmtd
 from lstmtd_model.versions import ENGINE_VERSION
+from lstmtd_results.spreadsheets import to_csv
 from rigs import ROOT, fingerprint, train, weights
 
 HOSTILE = '=1+1,"<script>$x$'
@@ -225,3 +226,23 @@ class TestBundles:
             archive.writestr("padding", bytes(4_000_000))
         assert "LSTMTD_MAX_BUNDLE_BYTES" in rig.run("import", bundle).stderr
         assert list(server.lab.experiments()) == []
+
+
+def test_csv_reads_back_as_the_table_that_it_was():
+    texts = ["a,b", 'say "so"', "two\nlines", "null", "],[", None]
+    table = pd.DataFrame(
+        {
+            "single": np.float32([0.1, np.nan, -1e-30, 3e38, 0, 1]),
+            "double": [0.1, 1 / 3, np.nan, 1e300, -0.0, 2],
+            "whole": [1, -2, 3, 2**53 + 1, 0, 5],
+            "text, plain": texts,
+            "category": pd.Categorical(texts),
+            "flag": [True, False] * 3,
+        }
+    )
+    types = table.dtypes.to_dict()
+    options = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
+    for rows in table, table[:1], table[:0]:
+        pd.testing.assert_frame_equal(
+            pd.read_csv(io.BytesIO(to_csv(rows)), dtype=types, **options), rows
+        )

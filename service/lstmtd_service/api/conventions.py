@@ -7,11 +7,13 @@ import numpy as np
 import orjson
 from fastapi import Header, Path, Query, Request, Response
 from pydantic import BaseModel
+from starlette.types import Receive, Scope, Send
 
 from lstmtd_model.validation import InputError
 from lstmtd_results.schemas import Page, as_json
 from lstmtd_service.store.rows import Dated
 
+_PART_BYTES = 2**20
 Position = TypeVar("Position", bound=tuple[Any, ...])
 Row = TypeVar("Row", bound=Dated)
 Item = TypeVar("Item")
@@ -38,7 +40,19 @@ IdempotencyKey = Annotated[
 def reply(content: object, status: int = 200, location: str | None = None) -> Response:
     """JSON straight from arrays. What is not finite becomes null."""
     body = orjson.dumps(content, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY)
-    return Response(body, status, {"Location": location} if location else None, "application/json")
+    return _InParts(body, status, {"Location": location} if location else None, "application/json")
+
+
+class _InParts(Response):
+    """Sent whole, a large body would be copied twice more on its way to the socket."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        start = {"status": self.status_code, "headers": self.raw_headers}
+        await send({"type": "http.response.start"} | start)
+        for first in range(0, len(self.body), _PART_BYTES):
+            end = first + _PART_BYTES
+            part = {"body": self.body[first:end], "more_body": end < len(self.body)}
+            await send({"type": "http.response.body"} | part)
 
 
 def _plain(value: object) -> object:
