@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import lstmtd
-from rigs import KEY, ROOT, Node, until
+from rigs import KEY, LSTMTD, ROOT, Node, until
 
 pytestmark = pytest.mark.system
 BASE, RELEASE = re.search(r"FROM (python:\S+-(\w+)) ", (ROOT / "Dockerfile").read_text()).group(
@@ -64,19 +64,26 @@ def test_the_image_trains_serves_and_backs_up_as_its_own_user(buildah, rig, post
     assert {"probes.png", "curves.pdf"} < set(output.split())
     assert inside("find /cache -type f | sort") == compiled
 
-    # A quota of one core, as Docker shows it to a container.
-    (quota := rig.folder / "cgroup").mkdir()
-    (quota / "cpu.max").write_text("100000 100000\n")
     options = f"--env=LSTMTD_DATABASE_URL={postgres.new_database()}", f"--env=LSTMTD_API_KEY={KEY}"
-    command = [*buildah.command, "run", *options, f"--volume={quota}:/sys/fs/cgroup:ro", container]
+    command = [*buildah.command, "run", *options, container]
     # The network is this machine's own, so it listens on loopback alone.
     serving = [*config["Entrypoint"], *config["Cmd"], "--host", "127.0.0.1"]
     rig.callback((server := Node([*command, *serving], buildah.env, rig.folder / "log")).kill)
     url = server.says(r'"url": "(.*?)"')[1]
     _, *check = config["Healthcheck"]["Test"]
     until(lambda: not subprocess.run([*command, *check], env=buildah.env).returncode)
-    assert rig.client(url).get("health").json()["workers"] == 1
     with lstmtd.connect(url, KEY) as lab:
         run = lab.submit({"task": {"paradigm": "delay"}}).wait(progress=False)
     backup = "cd; lstmtd backup backup.dump; pg_restore --data-only --file=- backup.dump"
     assert run.id in buildah("run", *options, container, "sh", "-ec", backup)
+
+
+def test_workers_keep_to_a_containers_quota(rig):
+    """One core, as Docker shows it. Only the server's own processes see this mount."""
+    (quota := rig.folder / "cgroup").mkdir()
+    (quota / "cpu.max").write_text("100000 100000\n")
+    script = 'mount --bind "$0" /sys/fs/cgroup && exec "$@"'
+    command = ["unshare", "--mount", "sh", "-c", script, quota, *LSTMTD, "serve", "--port", "0"]
+    rig.callback((server := Node(command, rig.env(workers=""), rig.folder / "log")).kill)
+    rig.attach(server)
+    assert len(server.workers()) == 1
