@@ -21,7 +21,10 @@ def _own_environment(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("LSTMTD_")]:
             patch.delenv(name)
         patch.setenv("LSTMTD_DATA_DIR", str(tmp_path_factory.mktemp("data")))
-        patch.setenv("LSTMTD_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        # The processes of one run share their compiled kernels.
+        own = tmp_path_factory.getbasetemp()
+        shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+        patch.setenv("LSTMTD_CACHE_DIR", str(shared / "kernels"))
         yield
 
 

@@ -15,6 +15,9 @@ def run(*command, **options):
     return done.stdout
 
 
+BY_GIT = pytest.param("git", marks=pytest.mark.system)  # each is one more long install
+
+
 def snapshot(folder):
     """A repository of the files that git would track, as they are now."""
     for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
@@ -27,7 +30,7 @@ def snapshot(folder):
     return folder
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", BY_GIT])
 def test_an_installed_copy_runs_the_main_job_outside_the_checkout(tmp_path, source):
     uv, python = (sys.executable, "-m", "uv"), tmp_path / "venv/bin/python"
     checkout = snapshot(tmp_path / "checkout")
@@ -60,7 +63,7 @@ for table in run.summary(), run.curves(), probe.to_dataframe(), analyses.dopamin
 """
 
 
-@pytest.mark.parametrize("source", ["clone", "git"])
+@pytest.mark.parametrize("source", ["clone", BY_GIT])
 def test_the_client_alone_uses_a_server(tmp_path, plain_server, source):
     uv, python = (sys.executable, "-m", "uv"), tmp_path / "venv/bin/python"
     checkout = snapshot(tmp_path / "checkout")

@@ -52,7 +52,7 @@ def test_results_come_as_tables_and_datasets(run):
     probe = run.probe(["normal", "omission"], networks="all")
     data, table = probe.to_xarray(), probe.to_dataframe().set_index(["trial", "network", "time_s"])
     assert data.cell_state.dims == ("trial", "network", "time", "cell")
-    expected = probe.data.trials["omission"]["cell_state"][2][14][1]
+    expected = float(np.float32(probe.data.trials["omission"]["cell_state"][2][14][1]))
     assert data.cell_state.sel(trial="omission", time=0.9)[2, 1] == expected
     assert table.cell_state_1["omission", f"{run.id}-0-2", 0.9] == expected
     errors, curves = run.curves(each=True).groupby("block").prediction_error, run.curves()

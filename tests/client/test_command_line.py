@@ -107,6 +107,7 @@ def test_the_commands_on_stored_experiments(rig):
     assert "Cannot listen" in rig.run("serve", "--port", server.port).stderr
 
 
+@pytest.mark.system
 def test_ctrl_c_cancels_and_the_same_command_goes_on(rig):
     lab = rig.serve().lab
     spec = {"task": {"paradigm": "delay"}, "networks": 4, "training": {"blocks": 40_000}}

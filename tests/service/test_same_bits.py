@@ -29,13 +29,13 @@ def outcome(lab, spec):
     [
         ({"workers": 1}, LONG),
         ({"unit_s": 0.001}, LONG),
-        ({"NUMBA_CPU_NAME": "generic"}, LONG),
+        pytest.param({"NUMBA_CPU_NAME": "generic"}, LONG, marks=pytest.mark.system),
         ({"engine": "numpy"}, SPEC),
     ],
     ids=["one worker", "tiny units", "generic CPU", "NumPy"],
 )
 def test_the_same_spec_gives_the_same_bits(plain_lab, rig, settings, spec):
-    other = rig.serve(cache_dir=rig.folder / "cache", **settings).lab
+    other = rig.serve(**settings).lab
     for precision in "float32", "float64":
         both = spec | {"precision": precision}
         assert outcome(other, both) == outcome(plain_lab, both)

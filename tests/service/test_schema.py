@@ -62,6 +62,7 @@ def test_a_newer_or_foreign_database_is_refused_untouched(rig, script, cure):
     assert path.read_bytes() == before
 
 
+@pytest.mark.system
 def test_another_engine_restarts_unfinished_experiments_and_keeps_finished_ones(either_rig):
     old = either_rig.serve(
         **either_rig.patched("import lstmtd_model.versions as v; v.ENGINE_VERSION = 0")
@@ -79,6 +80,7 @@ def test_another_engine_restarts_unfinished_experiments_and_keeps_finished_ones(
     assert fingerprint(lab, restarted) == fingerprint(lab, finished)
 
 
+@pytest.mark.system
 def test_a_backup_taken_in_mid_training_resumes_to_the_same_bits(either_rig, request):
     rig, lab = either_rig, either_rig.serve().lab
     run = lab.submit(SPEC | {"training": {"blocks": 25_000}, "networks": 2})

@@ -76,7 +76,7 @@ def test_every_example_and_a_file_of_ones_own_open(page, tmp_path):
         assert (name, estimate.value.status) == (name, 200)
         assert "The form will be back" not in page.inner_text("main")
     choose(page, "Start from an example", "Blocking, phase 1 (gallery-blocking)")
-    see(page, "in 14 conditions")
+    see(page, "networks, counting each phase anew")
     look(page, "new-chain")
 
     (path := tmp_path / "mine.toml").write_text("task.paradigm = trace")
