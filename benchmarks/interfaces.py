@@ -80,7 +80,7 @@ def probes():
         for networks, signals in (30, ["dopamine"]), (30, None), (10_000, ["dopamine"]):
             spec = DELAY | {"networks": networks, "training": {"blocks": 10}}
             run, (made,) = train(server.lab, spec), conditions_of(spec)
-            body, repeats = {"signals": signals, "networks": "all"}, 30 if networks < 100 else 2
+            body, repeats = {"signals": signals, "networks": "all"}, 30 if networks < 100 else 7
             probe = ProbePlan.of(ProbeSpec(**body), made)
             weights = (
                 np.random.default_rng(0)

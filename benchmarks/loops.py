@@ -27,7 +27,7 @@ def loops():
         ]
         np.testing.assert_allclose(plain(made, cs, us), ours[np.isfinite(ours)], atol=1e-9)
         with one_core():
-            theirs = best_of(3, lambda: plain(made, cs, us)) / ends.sum() * 1e6  # noqa: B023
+            theirs = best_of(10, lambda: plain(made, cs, us)) / ends.sum() * 1e6  # noqa: B023
         row(kind, own := _microseconds(_spec(kind)), theirs, theirs / own)
 
     table("ANCCR, microseconds a trial", "gaps, s", "lstmtd")
@@ -41,7 +41,7 @@ def _spec(kind, **task):
 
 def _microseconds(spec):
     with one_core():
-        seconds, made = kernel_seconds(spec)
+        seconds, made = kernel_seconds(spec, 10)
     return seconds / made.spec.networks / made.spec.training.trials * 1e6
 
 

@@ -26,8 +26,8 @@ CASES = {
     "1 network": case(1),
     "33 networks": case(33),
     "1,000 networks": case(1000),
-    "10,000 networks": case(10_000, 100),
-    "trace, 128 networks": case(128, 5000, "trace"),
+    "10,000 networks": case(10_000, 50),
+    "trace, 128 networks": case(128, 2500, "trace"),
     "M = 3": case(256, 1000, memory_blocks=3),
     "M = 16": case(64, 200, memory_blocks=16),
     "two cells": case(256, 400, cells_per_block=2),
@@ -37,11 +37,18 @@ CASES = {
     | {"task": design(*(trial_type(c, c, 1.0) for c in "ABCD"), cues="ABCD")},
     "gaps of 1 to 3 min": case(256, 200) | {"task": {"paradigm": "delay", "iti_s": [60, 180]}},
     "CSC": case(256, 2000, kind="csc"),
-    "microstimulus": case(256, 500, kind="microstimulus"),
+    "microstimulus": case(256, 250, kind="microstimulus"),
     "value_lstm": case(128, 250, kind="value_lstm"),
-    "belief": case(256, 1000, kind="belief"),
+    "belief": case(256, 500, kind="belief"),
     "ANCCR": case(256, 1000, kind="anccr"),
 }
+
+
+def _in_turn(server, spec):
+    """The kernel's best time of three, and the service's."""
+    post_to_result(server, spec | {"training": {"blocks": 1}})
+    pairs = [(kernel_seconds(spec, 1)[0], post_to_result(server, spec)[0]) for _ in range(3)]
+    return map(min, zip(*pairs, strict=True))
 
 
 def training():
@@ -49,10 +56,7 @@ def training():
     table("Training", "experiment", "kernel, one core, s", "service, s", "share of kernel × cores")
     with scratch_rig() as rig, peak_memory(server := rig.serve()) as peak:
         for name, spec in CASES.items():
-            alone, _ = kernel_seconds(spec, 3 if spec["networks"] < 50 else 1)
-            post_to_result(server, spec | {"training": {"blocks": 1}})
-            repeats = 3 if spec["networks"] < 50 else 1
-            served = min(post_to_result(server, spec)[0] for _ in range(repeats))
+            alone, served = _in_turn(server, spec)
             row(name, alone, served, alone / CORES / served)
     print(f"\nPeak memory of server and workers: {peak[0]} MB")
 
@@ -68,11 +72,7 @@ def one_worker():
     with scratch_rig() as rig:
         server = rig.serve(workers=1)
         for name, spec in cases.items():
-            post_to_result(server, spec | {"training": {"blocks": 1}})
-            pairs = [
-                (kernel_seconds(spec, 1)[0], post_to_result(server, spec)[0]) for _ in range(3)
-            ]
-            alone, served = map(min, zip(*pairs, strict=True))
+            alone, served = _in_turn(server, spec)
             row(name, alone, served, alone / served)
 
 

@@ -22,7 +22,7 @@ from lstmtd_model.validation import InputError, OverLimit
 
 NETWORKS, MOST_SETTINGS = 4, 256
 EARLIER_TRIALS, _MOST_EARLIER_STEPS = (0, 10, 30, 100, 300, 1000, 3000, 10_000), 3_000_000
-_VALUES_AT_A_TIME, _DIVERGED = 8_000_000, 1e4
+_VALUES_AT_A_TIME, _DIVERGED = 3_000_000, 1e4
 Setting = dict[str, Any]
 
 
