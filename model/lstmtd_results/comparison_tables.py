@@ -25,7 +25,8 @@ def fits(outcome: Outcome) -> pd.DataFrame:
     """A row for each animal and model, with a column for each fitted parameter."""
     own = pd.DataFrame([fit.model_dump(exclude={"parameters"}) for fit in outcome.fits])
     own = own.astype({"r_squared": float, "earlier_trials": "Int64"}).assign(step_s=outcome.step_s)
-    return own.join(pd.DataFrame([fit.parameters for fit in outcome.fits]), rsuffix="_fitted")
+    fitted = pd.DataFrame([fit.parameters for fit in outcome.fits])
+    return own.join(fitted.rename(columns={name: f"{name}_fitted" for name in own.columns}))
 
 
 def ranking(outcome: Outcome) -> pd.DataFrame:

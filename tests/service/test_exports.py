@@ -241,7 +241,7 @@ def test_csv_reads_back_as_the_table_that_it_was():
         }
     )
     types = table.dtypes.to_dict()
-    options = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
+    options = {"keep_default_na": False, "na_values": [""]}
     for rows in table, table[:1], table[:0]:
         pd.testing.assert_frame_equal(
             pd.read_csv(io.BytesIO(to_csv(rows)), dtype=types, **options), rows

@@ -25,23 +25,26 @@ def outcome(lab, spec):
 
 
 @pytest.mark.parametrize(
-    ("settings", "spec"),
+    "settings",
     [
-        ({"workers": 1}, LONG),
-        ({"unit_s": 0.001}, LONG),
-        pytest.param({"NUMBA_CPU_NAME": "generic"}, LONG, marks=pytest.mark.system),
-        ({"engine": "numpy"}, SPEC),
+        {"workers": 1},
+        {"unit_s": 0.001},
+        pytest.param({"NUMBA_CPU_NAME": "generic"}, marks=pytest.mark.system),
     ],
-    ids=["one worker", "tiny units", "generic CPU", "NumPy"],
+    ids=["one worker", "tiny units", "generic CPU"],
 )
-def test_the_same_spec_gives_the_same_bits(plain_lab, rig, settings, spec):
+def test_the_same_spec_gives_the_same_bits(plain_lab, rig, settings):
     other = rig.serve(**settings).lab
-    for precision in "float32", "float64":
-        both = spec | {"precision": precision}
-        assert outcome(other, both) == outcome(plain_lab, both)
-    if "engine" not in settings:
-        assert outcome(other, NEWER) == outcome(plain_lab, NEWER)
-    assert (rig.folder / "cache").exists() == ("engine" not in settings)
+    for spec in LONG, LONG | {"precision": "float64"}, NEWER:
+        assert outcome(other, spec) == outcome(plain_lab, spec)
+
+
+def test_numpy_gives_the_same_bits_and_compiles_nothing(plain_lab, rig):
+    cache = rig.folder / "cache"
+    other = rig.serve(engine="numpy", cache_dir=cache).lab
+    for spec in SPEC, SPEC | {"precision": "float64"}:
+        assert outcome(other, spec) == outcome(plain_lab, spec)
+    assert not cache.exists()
 
 
 def test_a_damaged_or_unwritable_kernel_cache_does_no_harm(plain_lab, rig):

@@ -152,7 +152,7 @@ def ramps_adapt(study: Study) -> Finding:
                 child.probe("normal", networks="learned", store=False)
             ).reset_index("cell")
             after = after.rename(index=child.networks()["index"].to_dict())
-            both = before.join(after, how="inner", rsuffix="_after").query("cell == cell_after")
+            both = before.join(after.add_suffix("_after"), how="inner").query("cell == cell_after")
             ratio = ratios[interval_s, size] = both.slope_per_s_after / both.slope_per_s
             slowed[interval_s] = share(ratio.between(0.5, 0.85))
         excess, group = share_difference(slowed[1.5], slowed[1.0]), f"M = {size}"
