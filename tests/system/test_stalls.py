@@ -74,7 +74,8 @@ def test_a_full_temporary_folder_is_a_507(rig, room):
 @pytest.mark.parametrize("ending", [".nbi", ".nbc"])
 def test_a_damaged_numba_cache_is_rebuilt(rig, ending):
     cache = rig.folder / "numba"
-    rig.serve(NUMBA_CACHE_DIR=cache, workers=1).kill()
+    train((first := rig.serve(NUMBA_CACHE_DIR=cache, workers=1)).lab, SHORT)
+    first.kill()
     for file in (files := list(cache.rglob(f"*{ending}"))):
         file.write_bytes(b"")
     assert train(rig.serve(NUMBA_CACHE_DIR=cache, workers=1).lab, SHORT).status == "succeeded"
@@ -83,10 +84,10 @@ def test_a_damaged_numba_cache_is_rebuilt(rig, ending):
 
 
 def test_workers_that_cannot_start_fail_the_experiment_with_the_reason(rig):
-    broken = rig.patched("import sys; sys.modules['lstmtd_model.training.population'] = None")
+    broken = rig.patched("import sys; sys.modules['lstmtd_model.kernel.native'] = None")
     server = rig.serve(ready=False, **broken)
     run = server.lab.submit(SHORT)
-    with pytest.raises(lstmtd.ExperimentFailed, match=r"Workers fail to start: .*training"):
+    with pytest.raises(lstmtd.ExperimentFailed, match=r"Workers fail to start: .*native"):
         run.wait(120, progress=False)
     assert "Workers fail to start" in server.http.get("health").json()["detail"]
     server.kill()
