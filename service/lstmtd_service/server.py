@@ -1,6 +1,8 @@
 """Runs the service: `lstmtd serve`, and the child process that `lstmtd.local()` starts."""
 
+import ctypes
 import logging
+import platform
 import secrets
 import socket
 from contextlib import ExitStack, closing
@@ -14,6 +16,8 @@ from lstmtd_service.jobs.pool import Pool
 from lstmtd_service.jobs.workers import Workers
 from lstmtd_service.settings import Settings
 
+_M_ARENA_MAX = -8  # from malloc.h
+
 
 def serve(
     settings: Settings, host: str, port: int, *, while_needed: bool = False, trains: bool = True
@@ -22,6 +26,7 @@ def serve(
 
     Unless it `trains` for sure, no worker starts before there is work.
     """
+    _share_freed_memory()
     logs.configure(logging.WARNING if while_needed else logging.INFO)
     folder = DataFolder(settings.data_dir).create()
     if not settings.database_url:
@@ -54,6 +59,12 @@ def serve(
             "serving", url=announcement.url, docs=f"{announcement.url}/docs", key_in=key_source
         )
         Server(service, announcement, path, folder if while_needed else None).run([listener])
+
+
+def _share_freed_memory() -> None:
+    """Otherwise glibc keeps what each thread has freed for that thread alone."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _workers(settings: Settings) -> Workers:

@@ -203,6 +203,7 @@ def test_a_search_shows_its_answer_and_conditions_share_a_probe(page, proxied):
     page.goto(f"{proxied.public}/#/experiments/{run.id}")
     see(page.get_by_role("region", name="Capacities"), "at least 1.2 s")
     assert not page.locator(".best").count()
+    look(page, "search")
 
     run = train(proxied.lab, small | {"sweep": {"model.kind": ["lstm", "csc"]}})
     page.goto(f"{proxied.public}/#/experiments/{run.id}?tab=probe")
