@@ -22,7 +22,7 @@ _UNITS = {
     "us": "reward", "prediction_error": "reward^2", "reward": "reward", "start_s": "s",
     "cue_at_s": "s", "reward_at_s": "s", "memory_s": "s", "time_ms": "ms",
 }  # fmt: skip
-_NOTES = ("kept_block", "step_s", "trial_type", "statistic", "networks_total")
+_NOTES = ("kept_block", "step_s", "cues", "trial_type", "statistic", "networks_total")
 # The axes along which a table has rows. Any other, such as cells or cues, makes columns.
 _ROWS = (
     "trial",
@@ -125,6 +125,7 @@ def trace_dataset(trace: Trace) -> xr.Dataset:
         "training_block": trace.block,
         "part": trace.part,
         "step_s": trace.step_s,
+        "cues": "; ".join(trace.cues),
     }
     return _with_units(xr.Dataset(variables, {k: ("trace", [v]) for k, v in labels.items()}))
 
@@ -204,8 +205,7 @@ def in_own_unit(columns: dict[str, Any], unit: str) -> dict[str, Any]:
 def steps_dataset(prediction: Prediction) -> xr.Dataset:
     columns = step_columns(prediction)
     time = columns.pop("time_s")
-    # HDF5 takes a slash for a path.
-    variables = {name.replace("/", "_"): ("time", values) for name, values in columns.items()}
+    variables = {name: ("time", values) for name, values in columns.items()}
     return _with_units(xr.Dataset(variables, {"time": time}))
 
 

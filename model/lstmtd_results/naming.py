@@ -51,9 +51,10 @@ def distinct_labels(conditions: Sequence[tuple[int, Swept]]) -> list[str]:
 
 
 def noted(notes: Iterable[str]) -> str:
-    """The models' notes, each once. Those that differ only in their settings share their end."""
-    remarks = defaultdict(list)
+    """The models' notes, each once. Those that differ only in their settings become one."""
+    settings = defaultdict(list)
     for note in dict.fromkeys(filter(None, notes)):
-        start, bracket, end = note.partition(") ")
-        remarks[end].append(start + bracket.strip())
-    return " ".join(f"{' and '.join(starts)} {end}".strip() for end, starts in remarks.items())
+        title, opening, rest = note.partition("(")
+        own, closing, remark = rest.partition(")")
+        settings[title + opening, closing + remark].append(own)
+    return " ".join(start + "; or ".join(own) + end for (start, end), own in settings.items())

@@ -326,6 +326,7 @@ class Trace(Answer):
     step_s: float
     time_s: list[float]
     """From the start of the block."""
+    cues: list[str]
     cs: list[list[int]]
     """[time][cue]."""
     us: list[float]

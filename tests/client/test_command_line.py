@@ -199,6 +199,13 @@ def test_every_population_is_written_however_odd(plain_lab, tmp_path, extra, pop
     chain = [[run.wait(progress=False) for run in phase] for phase in plain_lab.submit_chain(spec)]
     fetch_results(chain, specs.load(spec).probe).write(tmp_path)
     assert pd.read_csv(tmp_path / "probes.csv").condition.nunique(dropna=False) == populations
+    summary = pd.read_csv(tmp_path / "summary.csv")
+    every = {*zip(summary.phase, summary.experiment, summary.condition, strict=True)}
+    last = {place for place in every if place[0] == len(chain)}
+    trained = every if chain[0][0].info.network_steps else set()
+    for name, places in ("probes", last), ("curves", trained):
+        table = pd.read_csv(tmp_path / f"{name}.csv")
+        assert {*zip(table.phase, table.experiment, table.condition_index, strict=True)} == places
 
 
 def test_a_command_that_trains_nothing_starts_no_worker_and_loads_no_compiler(rig):

@@ -49,6 +49,13 @@ def test_anything_else_needs_force(tmp_path, source, name, cause):
     assert contents(tmp_path) == {"notes": b"mine", "b": b"mine", name: b"2"}
 
 
+def test_a_folder_that_cannot_be_made_is_refused_before_the_work(tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    Outputs(tmp_path / "new/er", "test", "x", force=False).check("a")
+    with pytest.raises(InputError, match="notes is no folder that you may write in"):
+        Outputs(tmp_path / "notes/out", "test", "x", force=True).check("a")
+
+
 def test_a_failure_at_any_point_leaves_the_earlier_set_whole(tmp_path, monkeypatch):
     write(tmp_path, "x", a="1", b="1")
     rename = Path.rename

@@ -11,6 +11,7 @@ import xarray as xr
 import lstmtd
 from lstmtd_model.versions import ENGINE_VERSION
 from lstmtd_results.spreadsheets import to_csv
+from model_rigs import design, trial_type
 from rigs import ROOT, fingerprint, train, weights
 
 HOSTILE = '=1+1,"<script>$x$'
@@ -126,6 +127,35 @@ def test_nwb_traces_keep_their_own_times(plain_lab, tmp_path, query):
             own = times[(times >= sweep.start_time) & (times < sweep.stop_time)] - sweep.start_time
             np.testing.assert_allclose(own, np.subtract(trace["time_s"], trace["time_s"][0]))
             assert sweep.stop_time - sweep.start_time == pytest.approx(own[-1] + trace["step_s"])
+
+
+def two_cues(first, second):
+    types = [trial_type(cue, [cue], 1.0) for cue in (first, second)]
+    task = design(*types, cues=[first, second])
+    return {"task": task, "model": {"kind": "csc"}, "networks": 1, "training": {"trials": 20}}
+
+
+def test_no_cue_is_lost_for_its_name(plain_lab, tmp_path):
+    run = train(plain_lab, two_cues("odour A/B", "tone"))
+    plain_lab.download(f"experiments/{run.id}/trials", tmp_path / "a.nc")
+    column = xr.load_dataset(tmp_path / "a.nc")["dopamine_at_cue_odour A_B"]
+    np.testing.assert_allclose(column, run.trials()["dopamine_at_cue_odour A/B"], rtol=1e-6)
+
+    alike = train(plain_lab, two_cues("a/b", "a_b"))
+    for name in "b.nc", "b.nwb":
+        with pytest.raises(lstmtd.Error, match=r"both .*a/b.* and .*a_b.*; use CSV"):
+            plain_lab.download(f"experiments/{alike.id}/trials", tmp_path / name)
+
+
+def test_traces_say_which_cue_is_which(plain_lab, tmp_path):
+    orders = [["tone", "light"], ["light", "tone"]]
+    run = train(plain_lab, two_cues("tone", "light") | {"sweep": {"task.cues": orders}})
+    for name in "a.csv", "a.nc":
+        plain_lab.download(f"experiments/{run.id}/traces", tmp_path / name)
+    netcdf = xr.load_dataset(tmp_path / "a.nc")
+    for table in run.traces(), pd.read_csv(tmp_path / "a.csv"), netcdf:
+        named = dict(zip(table.condition.values, table.cues.values, strict=True))
+        assert named == {0: "tone; light", 1: "light; tone"}
 
 
 def test_sweeps_searches_and_specs_have_figures(lab, http, run):

@@ -20,6 +20,11 @@ def test_every_operation_is_described_and_typed(document):
             assert status == "204" or operation["responses"][status]["content"], path
 
 
+def test_each_operation_has_an_id_of_its_own(document):
+    ids = [one["operationId"] for methods in document["paths"].values() for one in methods.values()]
+    assert len(set(ids)) == len(ids)
+
+
 def test_every_example_runs(document, plain_server):
     http = plain_server.http
     run = plain_server.lab.submit({"task": {"paradigm": "delay"}}).wait(progress=False)

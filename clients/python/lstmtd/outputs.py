@@ -67,6 +67,10 @@ class Outputs:
 
     def check(self, *names: str) -> None:
         """Refuse now, before any long work, if one of these files could not be written."""
+        folder = self.folder.absolute()
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+            raise InputError("", f"{nearest} is no folder that you may write in; write elsewhere")
         self._to_remove(names, self._read_record())
 
     def is_new(self) -> bool:

@@ -13,14 +13,14 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from lstmtd.forking import side_by_side
-from lstmtd.populations import curve_sets, populations, probe_all
+from lstmtd.populations import Population, curve_sets, populations, probe_all
 from lstmtd.probe import Probe
 from lstmtd.run import Run
 from lstmtd_model.specs.probe import ProbeSpec
 from lstmtd_results.datasets import curves_datasets, tidy
 from lstmtd_results.figures.curves import CurveSet, draw_curves
 from lstmtd_results.figures.options import MOST_OVERLAID
-from lstmtd_results.figures.probes import draw_probes, summarise
+from lstmtd_results.figures.probes import Probes, draw_probes, summarise
 from lstmtd_results.figures.style import settle
 from lstmtd_results.schemas import ExperimentSummary
 from lstmtd_results.spreadsheets import to_csv
@@ -77,13 +77,14 @@ def fetch_results(chain: list[list[Run]], probe: ProbeSpec) -> Results:
     elif sum(len(run.info.conditions) for run in chain[-1]) <= MOST_OVERLAID:
         found = populations(chain)
         datasets, sets = probe_all(found[-1], probe), curve_sets(found)
+        every = [item for phase in found for item in phase]
         note = f"After the last phase ({sets[-1].phase})." if len(chain) > 1 else ""
         results.figures["probes"] = partial(draw_probes, datasets, note=note)
-        results.tables["probes"] = lambda: summarise(datasets).assign(phase=len(chain))
+        results.tables["probes"] = partial(_probes_table, datasets, found[-1])
         results.figures["curves"] = partial(draw_curves, sets)
-        results.tables["curves"] = partial(_curve_table, sets, False)
+        results.tables["curves"] = partial(_curve_table, sets, every, False)
         if any(len(item.curves.trial_types) > 1 for item in sets):
-            results.tables["curves-by-trial-type"] = partial(_curve_table, sets, True)
+            results.tables["curves-by-trial-type"] = partial(_curve_table, sets, every, True)
         if len(chain[-1]) == 1 and _kept_every_trial(last):
             results.add("trials", last.trials(), last.plot_trials())
     elif len(chain[-1]) == 1 and len(ranking := last.ranking()):
@@ -125,12 +126,23 @@ def write_figure(figure: Figure, path: Path) -> None:
     plt.close(figure)
 
 
-def _curve_table(sets: list[CurveSet], by_trial_type: bool) -> pd.DataFrame:
+def _place(item: Population) -> dict[str, str | int]:
+    """The columns that find its row in summary.csv."""
+    experiment, index = item.run.info.id, item.condition.index
+    return {"phase": item.phase, "experiment": experiment, "condition_index": index}
+
+
+def _probes_table(datasets: Probes, found: list[Population]) -> pd.DataFrame:
+    places = [{"model": item.model.name, "condition": item.label} | _place(item) for item in found]
+    return summarise(datasets).merge(pd.DataFrame(places), "left", ["model", "condition"])
+
+
+def _curve_table(sets: list[CurveSet], found: list[Population], by_type: bool) -> pd.DataFrame:
     tables = []
-    for item in sets:
-        for table in map(tidy, curves_datasets(item.curves, by_trial_type)):
+    for item, population in zip(sets, found, strict=True):
+        for table in map(tidy, curves_datasets(item.curves, by_type)):
             table["block"] = table["block"].astype(int) + item.blocks_before
             table = table.assign(model=item.model.name, label=item.label)
-            table = table.assign(phase_start=item.blocks_before, phase=item.phase_number)
+            table = table.assign(phase_start=item.blocks_before, **_place(population))
             tables.append(table.drop(columns="condition"))
     return pd.concat(tables, ignore_index=True)

@@ -1,6 +1,7 @@
 """A GPU, which must show that it gives the CPU's bits before it is trusted with any work."""
 
 from functools import cache
+from importlib.util import find_spec
 
 from lstmtd_model.kernel.trainers import Trainer
 from lstmtd_model.specs.experiment import Spec
@@ -25,7 +26,9 @@ def proven_card() -> Trainer:
     from numba import cuda
 
     if not cuda.is_available():
-        raise UnusableCard("no card was found; is the 'cuda' extra installed?")
+        raise UnusableCard(
+            "no card was found" if find_spec("numba_cuda") else "the 'cuda' extra is not installed"
+        )
     from lstmtd_model.kernel.gpu import Gpu
 
     (point,) = expand(Spec.model_validate(_PROOF))[1]
@@ -33,5 +36,5 @@ def proven_card() -> Trainer:
     (ours,), (theirs,) = train(cohorts), train(cohorts, card=card)
     for name in "checkpoint", "curves":
         if getattr(ours, name).tobytes() != getattr(theirs, name).tobytes():
-            raise UnusableCard(f"its {name} differed from the CPU's in a trial run")
+            raise UnusableCard(f"its {name} differed from the CPU's in the start-up check")
     return card

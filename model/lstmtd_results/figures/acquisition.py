@@ -61,7 +61,7 @@ def draw_acquisition(conditions: Sequence[tuple[str, Acquisition]], **look: Unpa
         next(ax for ax in column[::-1] if ax.get_visible()).set_xlabel("Time from trial start (s)")
 
     text = "■ is a cue's onset, ▼ a reward and ✖ an aversive outcome, given or due. "
-    text += "Colours are medians unless marked, and grey is no value. "
+    text += "Colours are medians unless marked, and grey is no value, as after a block's end. "
     text += grouped(
         {joined(item.model.title, label): item.population for label, item in conditions}
     )

@@ -130,7 +130,7 @@ def upload_trace(
 
 
 @router.get("/recordings/{id}/traces")
-def list_traces(id: Id, service: Service) -> Page[RecordedTrace]:
+def list_recorded_traces(id: Id, service: Service) -> Page[RecordedTrace]:
     """The signals that were uploaded for it, newest first."""
     with service.database.read() as connection:
         recordings.find(connection, id)

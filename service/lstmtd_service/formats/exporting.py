@@ -201,7 +201,7 @@ def of_traces(
         experiments.provenance(experiment),
         lambda: (datasets.trace_dataset(trace) for batch in batches() for trace in batch),
         draw,
-        Sweeps(["network", "condition", "block", "part", "step_s"]),
+        Sweeps(["network", "condition", "block", "part", "step_s", "cues"]),
         lambda: (datasets.trace_dataset(some(traces.Place(n), 1)[0].trace) for n in numbers),
         lambda: map(datasets.traces_table, batches()),
     )

@@ -1,14 +1,29 @@
-"""A file for HDF5 to write through, since that library can crash the process once a write fails."""
+"""What NetCDF and NWB share: a file for HDF5 to write through, and the names that it can hold."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from lstmtd_model.validation import InputError
+
+
+class Names(dict[str, str]):
+    """Each column's name in the file. Cues' names may have characters that HDF5 takes for paths."""
+
+    def __missing__(self, column: str) -> str:
+        name = re.sub(r"[/:\\]", "_", column)
+        for other in (other for other, taken in self.items() if taken == name):
+            raise InputError(
+                "format", f"it would name both {other!r} and {column!r} as {name!r}; use CSV"
+            )
+        return self.setdefault(column, name)
+
 
 class Guarded(io.FileIO):
-    """After a failure, writes wait in memory, so that HDF5 can close the file in good order."""
+    """HDF5 can crash the process once a write fails, so after a failure, writes wait in memory."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, "w+")

@@ -12,7 +12,7 @@ import xarray as xr
 
 from lstmtd_model.arrays import Array
 from lstmtd_model.validation import InputError
-from lstmtd_service.formats.hdf5 import guarded
+from lstmtd_service.formats.hdf5 import Names, guarded
 
 
 def write_netcdf(
@@ -27,7 +27,7 @@ def write_netcdf(
         for name, value in provenance.items():
             file.attrs[name] = json.dumps(value) if isinstance(value, dict) else value
         variables: dict[Hashable, _Growing] = {}
-        sizes, written = Counter[Hashable](), 0
+        sizes, written, names = Counter[Hashable](), 0, Names()
         for piece in pieces:
             lead = next(piece.variables[name] for name in piece.data_vars).dims[0]
             for dim, size in piece.sizes.items():
@@ -36,8 +36,8 @@ def write_netcdf(
                 sizes[dim] = max(sizes[dim], size + (written if dim == lead else 0))
             for key, values in piece.variables.items():
                 if key not in variables:
-                    _create(file, str(key), piece)
-                    variables[key] = _Growing(hdf5[key], values.dims)
+                    _create(file, names[str(key)], piece[key], key in piece.data_vars)
+                    variables[key] = _Growing(hdf5[names[str(key)]], values.dims)
                 if variables[key].dims != values.dims:
                     raise InputError(
                         "condition", f"the models' {key!r} differ in their axes; name one"
@@ -66,8 +66,7 @@ class _Growing:
         self._dataset[place] = data.astype(object) if data.dtype.kind == "U" else data
 
 
-def _create(file: h5netcdf.File, name: str, piece: xr.Dataset) -> None:
-    values = piece[name]
+def _create(file: h5netcdf.File, name: str, values: xr.DataArray, is_data: bool) -> None:
     options: dict[str, object] = {"chunks": tuple(max(1, min(size, 1024)) for size in values.shape)}
     if values.dtype.kind == "f":
         options["fillvalue"] = np.nan
@@ -75,5 +74,5 @@ def _create(file: h5netcdf.File, name: str, piece: xr.Dataset) -> None:
     variable = file.create_variable(name, values.dims, dtype, **options)
     variable.attrs.update(values.attrs)
     labels = [str(key) for key in values.coords if key not in values.dims]
-    if name in piece.data_vars and labels:
+    if is_data and labels:
         variable.attrs["coordinates"] = " ".join(labels)

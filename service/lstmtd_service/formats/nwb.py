@@ -1,7 +1,6 @@
 """Neurodata Without Borders, in which each simulated sweep follows the last, as a rig's would."""
 
 import json
-import re
 import uuid
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
@@ -14,7 +13,7 @@ import pandas as pd
 from lstmtd_model.arrays import Array
 from lstmtd_results.datasets import Sweeps
 from lstmtd_service.errors import MissingExtra
-from lstmtd_service.formats.hdf5 import Guarded, guarded
+from lstmtd_service.formats.hdf5 import Guarded, Names, guarded
 
 try:
     import pynwb
@@ -86,7 +85,7 @@ def write_nwb(
         ]
         file.trials = pynwb.epoch.TimeIntervals(name="trials", description="Sweeps", columns=data)
     with guarded(path) as target:
-        first = None
+        first, names = None, Names()
         for name, spool in spools.items() if clock.rows else ():
             timing = (
                 {"rate": clock.rate}
@@ -94,7 +93,7 @@ def write_nwb(
                 else {"timestamps": first or _Spool(times, target)}
             )
             added = pynwb.TimeSeries(
-                name=re.sub(r"[/:\\]", "_", name), data=_Spool(spool, target),
+                name=names[name], data=_Spool(spool, target),
                 unit="a.u." if columns[name] == "1" else columns[name],
                 description=f"The model's {name}", **timing,
             )  # fmt: skip

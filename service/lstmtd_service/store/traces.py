@@ -55,6 +55,7 @@ def starting_at(
             "part": place.part,
             "step_s": clock.step_s,
             "time_s": clock.times(steps),
+            "cues": list(row.condition.design.cues),
             "cs": values["cs"],
             "us": values["us"],
             "signals": {name: values[name] for name in shape.signal_shapes},
