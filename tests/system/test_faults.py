@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import lstmtd
+from lstmtd_service.settings import Settings
+from lstmtd_service.store.database import Database
 from rigs import alive, fingerprint, train, until
 
 pytestmark = pytest.mark.system
@@ -108,6 +110,26 @@ def test_a_coordinator_paused_past_its_lease(either_rig, undisturbed):
     until(lambda: run.refresh().status == "succeeded")
     until(lambda: not list(first.lab.experiments("running")))
     check(first.lab, run, undisturbed)
+
+
+def test_a_server_paused_in_mid_statement_loses_its_locks(rig, postgres):
+    url = postgres.new_database()
+    run = train(rig.serve(database_url=url).lab, SHORT)
+    paused = Database(Settings(database_url=url)).engine.raw_connection()
+    rig.callback(paused.invalidate)
+    # As in a batch of rows: PostgreSQL has run one statement, and waits for the rest.
+    link = paused.driver_connection.pgconn
+    link.exec_(b"BEGIN")
+    link.enter_pipeline_mode()
+    link.send_query_params(b"UPDATE experiments SET progress = progress", None)
+    link.send_flush_request()
+    link.flush()
+    assert link.get_result().command_tuples == 1
+    with ThreadPoolExecutor() as pool:
+        try:
+            pool.submit(run.delete).result(40)
+        finally:
+            link.finish()
 
 
 def test_a_paused_worker_is_replaced(either_rig, undisturbed):

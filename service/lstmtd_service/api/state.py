@@ -14,7 +14,7 @@ from starlette.concurrency import run_in_threadpool
 from lstmtd_results.schemas import ACTIVE, Progress
 from lstmtd_service.errors import TooManyStreams
 from lstmtd_service.jobs import commands
-from lstmtd_service.jobs.cleaner import keep_clean
+from lstmtd_service.jobs.cleaner import start_cleaning
 from lstmtd_service.jobs.coordinator import POLL_S, Coordinator
 from lstmtd_service.jobs.runner import Runner, Work
 from lstmtd_service.jobs.webhook_sender import WebhookSender
@@ -52,9 +52,7 @@ class State:
         kinds[comparing.KIND] = partial(comparing.compare, self.database, self.settings)
         self.runner = Runner(self.database, self.settings, self.workers, kinds, self.announce)
         self._webhooks = WebhookSender(self.database)
-        threading.Thread(
-            target=keep_clean, args=(self.database, self._stopped), daemon=True
-        ).start()
+        start_cleaning(self.database, self._stopped)
 
     def stop(self) -> None:
         self._stopped.set()

@@ -23,6 +23,13 @@ _FULL = ("SQLITE_FULL", "SQLITE_IOERR", "53100")
 _BUSY = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL", "53", "55P03", "57014")
 _CLASHED = ("40",)
 _GONE = ("SQLITE_CANTOPEN", "08", "57P", "25P03")
+_END_STALLED = f"""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE application_name = 'lstmtd' AND usename = current_user AND datname = current_database()
+        AND state = 'active' AND wait_event_type = 'Client'
+        AND query_start < now() - interval '{_PATIENCE_S} seconds'
+        AND pid IN (SELECT unnest(pg_blocking_pids(pid)) FROM pg_stat_activity)
+"""
 
 
 class Database:
@@ -33,7 +40,8 @@ class Database:
         if self.file:
             options["connect_args"] = {"timeout": _PATIENCE_S, "isolation_level": None}
         else:
-            options |= {"pool_pre_ping": True, "connect_args": {"connect_timeout": 5}}
+            arguments = {"connect_timeout": 5, "application_name": "lstmtd"}
+            options |= {"pool_pre_ping": True, "connect_args": arguments}
         try:
             self.engine = sa.create_engine(url, **options)
         except ImportError:
@@ -61,6 +69,11 @@ class Database:
     def ping(self) -> None:
         with self.read() as connection:
             connection.exec_driver_sql("SELECT version_num FROM alembic_version")
+
+    def end_stalled(self) -> None:
+        """PostgreSQL has no timeout for a server that is paused in mid-statement."""
+        with self.write() as connection:
+            connection.exec_driver_sql(_END_STALLED)
 
     def close(self) -> None:
         self.engine.dispose()
