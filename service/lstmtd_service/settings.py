@@ -16,9 +16,8 @@ Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute(
 
 
 def _cores() -> int:
-    from loky import (
-        cpu_count,  # which heeds a container's quota, and the cores that we are bound to
-    )
+    """Within a container's quota, and the cores that this process is bound to."""
+    from loky import cpu_count
 
     return int(cpu_count())
 

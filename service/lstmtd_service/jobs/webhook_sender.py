@@ -87,9 +87,9 @@ def _authorities() -> ssl.SSLContext:
 
 
 async def _post(delivery: DeliveryRow) -> str | None:
+    """What went wrong, if anything did. The reply's body is never read."""
     import httpx  # few servers ever need it
 
-    """What went wrong, if anything did. The reply's body is never read."""
     timestamp = str(int(time.time()))
     key = base64.b64decode(delivery.secret.removeprefix("whsec_"))
     digest = hmac.digest(key, f"{delivery.id}.{timestamp}.{delivery.body}".encode(), "sha256")
