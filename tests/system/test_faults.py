@@ -112,16 +112,19 @@ def test_a_coordinator_paused_past_its_lease(either_rig, undisturbed):
     check(first.lab, run, undisturbed)
 
 
-def test_a_server_paused_in_mid_statement_loses_its_locks(rig, postgres):
+@pytest.mark.parametrize("batch_ended", [False, True])
+def test_a_server_paused_in_a_batch_of_rows_loses_its_locks(rig, postgres, batch_ended):
     url = postgres.new_database()
     run = train(rig.serve(database_url=url).lab, SHORT)
     paused = Database(Settings(database_url=url)).engine.raw_connection()
     rig.callback(paused.invalidate)
-    # As in a batch of rows: PostgreSQL has run one statement, and waits for the rest.
+    # The driver's messages for a batch. In neither case does PostgreSQL's own timeout run.
     link = paused.driver_connection.pgconn
     link.exec_(b"BEGIN")
     link.enter_pipeline_mode()
     link.send_query_params(b"UPDATE experiments SET progress = progress", None)
+    if batch_ended:
+        link.pipeline_sync()
     link.send_flush_request()
     link.flush()
     assert link.get_result().command_tuples == 1

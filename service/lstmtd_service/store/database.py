@@ -26,8 +26,7 @@ _GONE = ("SQLITE_CANTOPEN", "08", "57P", "25P03")
 _END_STALLED = f"""
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE application_name = 'lstmtd' AND usename = current_user AND datname = current_database()
-        AND state = 'active' AND wait_event_type = 'Client'
-        AND query_start < now() - interval '{_PATIENCE_S} seconds'
+        AND wait_event_type = 'Client' AND state_change < now() - interval '{_PATIENCE_S} seconds'
         AND pid IN (SELECT unnest(pg_blocking_pids(pid)) FROM pg_stat_activity)
 """
 
@@ -71,7 +70,11 @@ class Database:
             connection.exec_driver_sql("SELECT version_num FROM alembic_version")
 
     def end_stalled(self) -> None:
-        """PostgreSQL has no timeout for a server that is paused in mid-statement."""
+        """Free a paused server's locks, whatever state its connection is in.
+
+        PostgreSQL's own timeout does not run during a batch of rows, nor after one: the driver
+        follows the batch with a request to flush, which stops the timer.
+        """
         with self.write() as connection:
             connection.exec_driver_sql(_END_STALLED)
 
