@@ -7,8 +7,9 @@ import numpy as np
 
 from lstmtd_model.arrays import Array
 from lstmtd_model.kernel.blame import ModelError, blamed_on
+from lstmtd_model.kernel.describing import describe
 from lstmtd_model.kernel.fingerprint import fingerprint
-from lstmtd_model.kernel.kind import Kind, describe
+from lstmtd_model.kernel.kind import Kind
 from lstmtd_model.kernel.packs import Engine
 from lstmtd_model.kernel.play import Played, given, play
 from lstmtd_model.kernel.program import Program

@@ -1,6 +1,7 @@
 """The kinds of model, as `GET /v1/models` lists them."""
 
-from lstmtd_model.kernel.kind import Kind, describe, fields_of
+from lstmtd_model.kernel.describing import describe
+from lstmtd_model.kernel.kind import Kind, fields_of
 from lstmtd_model.kinds.resolving import version
 from lstmtd_results.schemas import ModelEntry, Parameter
 

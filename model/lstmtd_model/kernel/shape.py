@@ -11,8 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from lstmtd_model.arrays import Array
 from lstmtd_model.kernel.blame import blamed_on
+from lstmtd_model.kernel.describing import describe
 from lstmtd_model.kernel.fingerprint import fingerprint
-from lstmtd_model.kernel.kind import Kind, describe
+from lstmtd_model.kernel.kind import Kind
 from lstmtd_model.kernel.tensor import Unsupported
 from lstmtd_model.specs.model import ModelInfo, Name, Precision
 from lstmtd_model.specs.task import MOST_CUES

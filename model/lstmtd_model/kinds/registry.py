@@ -12,7 +12,8 @@ from types import ModuleType
 from typing import NamedTuple
 
 from lstmtd_model.kernel.blame import ModelError, blamed_on
-from lstmtd_model.kernel.kind import Kind, describe
+from lstmtd_model.kernel.describing import describe
+from lstmtd_model.kernel.kind import Kind
 from lstmtd_model.kinds.anccr import ANCCR
 from lstmtd_model.kinds.belief import Belief
 from lstmtd_model.kinds.csc import CSC

@@ -5,7 +5,7 @@ This is a stored format, and must not follow later changes to the kinds.
 
 from typing import Any
 
-from lstmtd_model.kernel import kind
+from lstmtd_model.kernel import describing
 from lstmtd_model.kernel.shape import Shape
 from lstmtd_model.kinds import registry
 from lstmtd_model.specs.model import Model, ModelInfo, Precision, SignalInfo
@@ -63,7 +63,7 @@ def describe(name: str) -> ModelInfo:
         SignalInfo(name=key, title=title, unit=unit, axis=axis, drawn=key in drawn)
         for key, title, unit, axis in _SIGNALS[: None if name == "lstm" else 2]
     )
-    return kind.describe(registry.find(name)).model_copy(update={"signals": signals})
+    return describing.describe(registry.find(name)).model_copy(update={"signals": signals})
 
 
 def resolve(model: Model, task: ResolvedTask, precision: Precision) -> tuple[Model, Shape]:

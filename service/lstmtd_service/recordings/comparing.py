@@ -8,7 +8,7 @@ from lstmtd_model.comparing import methods, verdict
 from lstmtd_model.comparing.animal import Animal, AnimalResult, Chosen, Loader, Model, Samples
 from lstmtd_model.comparing.days import FOLDS, Schedule
 from lstmtd_model.comparing.learners import Given, Learner
-from lstmtd_model.kernel.kind import describe
+from lstmtd_model.kernel.describing import describe
 from lstmtd_model.kinds import registry, resolving
 from lstmtd_model.measures.stepping import Timing, default_step
 from lstmtd_model.specs.comparison import NULLS, ComparisonSpec, Outcome, Session
