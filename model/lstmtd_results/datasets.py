@@ -234,7 +234,10 @@ def traces_table(traces: Sequence[Trace]) -> pd.DataFrame:
         name: np.concatenate([getattr(trace, name) for trace in traces])
         for name in ("time_s", "cs", "us")
     }
-    joined["signals"] = {n: np.concatenate([t.signals[n] for t in traces]) for n in first.signals}
+    joined["signals"] = {
+        name: np.concatenate([_floats(trace.signals[name]) for trace in traces])
+        for name in first.signals
+    }
     return tidy(trace_dataset(first.model_copy(update=joined)), categories=True).assign(
         network=pd.Categorical([trace.network_id for trace in traces]).repeat(lengths),
         block=np.repeat([trace.block for trace in traces], lengths),

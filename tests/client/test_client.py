@@ -202,3 +202,11 @@ def test_a_probe_has_the_values_of_the_json_and_the_same_as_arrays(plain_server)
         np.testing.assert_allclose(
             dopamine, np.array(answer["trials"]["omission"]["dopamine"], float), rtol=1e-7
         )
+
+
+def test_traces_are_numbers_where_a_model_has_nothing_to_say(plain_lab):
+    spec = SHORT | {"training": {"blocks": 2}, "sweep": {"model.kind": ["csc", "anccr"]}}
+    traces = train(plain_lab, spec).traces()
+    assert traces["dopamine"].dtype == float
+    assert traces["dopamine"].isna().groupby(traces["condition"]).any().tolist() == [False, True]
+    assert traces.groupby(["condition", "part"])["network"].nunique().tolist() == [3] * 4

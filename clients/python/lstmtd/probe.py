@@ -42,6 +42,15 @@ class Probe:
     def id(self) -> str | None:
         return self._answer.id
 
+    @property
+    def condition(self) -> int:
+        return self._answer.condition
+
+    @property
+    def population(self) -> str:
+        """Which networks answered, in words."""
+        return self._answer.population
+
     def to_xarray(self) -> "xr.Dataset":
         """Each signal by trial, network, time and cell or block, with the stimuli `cs` and `us`."""
         from lstmtd_results.datasets import probe_dataset
@@ -53,6 +62,12 @@ class Probe:
         from lstmtd_results.datasets import population_columns, tidy
 
         return tidy(self.to_xarray()).assign(**population_columns(self._answer))
+
+    def to_csv_table(self) -> "pd.DataFrame":
+        """As `to_dataframe`, with no more digits than the networks have."""
+        table, signals = self.to_dataframe(), tuple(next(iter(self._answer.trials.values())))
+        columns = [name for name in table.columns if name.startswith(signals)]
+        return table.astype(dict.fromkeys(columns, self._answer.provenance.spec.precision))
 
     def plot(self, trials: str | Sequence[str] | None = None, **look: Unpack[Look]) -> "Figure":
         """Medians and quartiles over networks: a row for each signal, a column for each trial."""

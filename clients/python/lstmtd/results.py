@@ -14,7 +14,6 @@ from matplotlib.figure import Figure
 
 from lstmtd.forking import side_by_side
 from lstmtd.populations import Population, curve_sets, populations, probe_all
-from lstmtd.probe import Probe
 from lstmtd.run import Run
 from lstmtd_model.specs.probe import ProbeSpec
 from lstmtd_results.datasets import curves_datasets, tidy
@@ -90,13 +89,6 @@ def fetch_results(chain: list[list[Run]], probe: ProbeSpec) -> Results:
     elif len(chain[-1]) == 1 and len(ranking := last.ranking()):
         results.add("ranking", ranking, last.plot_heat_map())
     return results
-
-
-def probe_table(probe: Probe) -> pd.DataFrame:
-    """With no more digits than the networks have."""
-    precision = probe.data.provenance.spec.precision
-    table, names = probe.to_dataframe(), tuple(next(iter(probe.data.trials.values())))
-    return table.astype({name: precision for name in table.columns if name.startswith(names)})
 
 
 def load_writers() -> None:

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
@@ -24,7 +24,6 @@ from lstmtd_results.trial_schemas import Acquisition, NetworkTrials
 
 if TYPE_CHECKING:
     import pandas as pd
-    import xarray as xr
     from matplotlib.figure import Figure
 
 
@@ -111,13 +110,13 @@ class Run:
 
         They pool all trials, unless you ask for each trial type's dopamine.
         """
-        from lstmtd_results.datasets import curves_datasets
+        from lstmtd_results.datasets import curves_datasets, tidy
 
         items = list(self.raw_curves(condition, each=each))
         if by_trial_type and not all(item.trial_types for item in items):
             raise Error("Release 0.1 kept no curves by trial type; train the experiment again.")
         pieces = (data for item in items for data in curves_datasets(item, by_trial_type))
-        return _joined(pieces).astype({"block": int})
+        return _joined(map(tidy, pieces)).astype({"block": int})
 
     def raw_curves(
         self, condition: int | None = None, *, each: bool = False
@@ -132,10 +131,10 @@ class Run:
 
         `complete` is 0 where training had more trials than the spec's `record.each_trial` kept.
         """
-        from lstmtd_results.datasets import trials_dataset
+        from lstmtd_results.datasets import tidy, trials_dataset
 
         items = self._list(NetworkTrials, "trials", condition=condition, network=network)
-        return _joined(trials_dataset(item) for item in items)
+        return _joined(tidy(trials_dataset(item)) for item in items)
 
     def acquisition(
         self, condition: int | None = None, network: int | None = None
@@ -145,10 +144,12 @@ class Run:
 
     def traces(self, condition: int | None = None, network: int | None = None) -> "pd.DataFrame":
         """The recorded training signals, a row for each step."""
-        from lstmtd_results.datasets import trace_dataset
+        from lstmtd_results.datasets import traces_table
 
         items = self._list(schemas.Trace, "traces", condition=condition, network=network)
-        return _joined(trace_dataset(item) for item in items)
+        by_condition = groupby(items, lambda item: item.condition)
+        table = _joined(traces_table(list(traces)) for _, traces in by_condition)
+        return table.astype(dict.fromkeys(table.select_dtypes("category"), str))
 
     def methods(self) -> str:
         """A paragraph for a paper's methods, with its references."""
@@ -251,10 +252,8 @@ def _table(items: Iterable[BaseModel], model: type[BaseModel]) -> "pd.DataFrame"
     return answers_table(items, model)
 
 
-def _joined(pieces: "Iterable[xr.Dataset]") -> "pd.DataFrame":
+def _joined(pieces: "Iterable[pd.DataFrame]") -> "pd.DataFrame":
     import pandas as pd
 
-    from lstmtd_results.datasets import tidy
-
-    tables = [tidy(piece) for piece in pieces]
+    tables = list(pieces)
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

@@ -3,7 +3,6 @@
 import itertools
 import os
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -147,13 +146,13 @@ def probe(
     request |= {name: value for name, value in given.items() if value not in (None, [])}
     with open_lab(models, draws=True) as lab:
         result = lab.experiment(experiment).probe(**request)
-    from lstmtd.results import Results, probe_table
+    from lstmtd.results import Results
 
     folder = out or Path("results") / f"probe-{result.id or experiment}"
-    source = f"{experiment} --condition {result.data.condition}"
+    source = f"{experiment} --condition {result.condition}"
     with Outputs(folder, "probe", source, force=force, inputs=[file]).writing() as scratch:
-        Results({"probe": result.plot}, {"probe": partial(probe_table, result)}).write(scratch)
-    print(f"Probed {result.data.population}. Wrote {folder / 'probe.png'} and probe.csv")
+        Results({"probe": result.plot}, {"probe": result.to_csv_table}).write(scratch)
+    print(f"Probed {result.population}. Wrote {folder / 'probe.png'} and probe.csv")
 
 
 @app.command()
@@ -165,15 +164,14 @@ def trials(
 ) -> None:
     """Write an experiment's training trial by trial, as a table and a heat map."""
     with open_lab(draws=True) as lab:
-        from lstmtd.results import write_csv, write_figure
+        from lstmtd.results import Results
 
         run = lab.experiment(experiment)
         figure, table = run.plot_trials(condition), run.trials(condition)
     folder = out or Path("results") / f"trials-{experiment}"
     source = f"{experiment} --condition {'all' if condition is None else condition}"
     with Outputs(folder, "trials", source, force=force).writing() as scratch:
-        write_csv(table, scratch / "trials.csv")
-        write_figure(figure, scratch / "trials")
+        Results({"trials": lambda: figure}, {"trials": lambda: table}).write(scratch)
     print(f"Wrote {folder / 'trials.png'} and trials.csv, with {len(table):,} rows")
     if not table["complete"].all():
         print(f"These are only the first {table['trial'].max():,} trials; see record.each_trial.")
