@@ -171,7 +171,9 @@ def trials(
     folder = out or Path("results") / f"trials-{experiment}"
     source = f"{experiment} --condition {'all' if condition is None else condition}"
     with Outputs(folder, "trials", source, force=force).writing() as scratch:
-        Results({"trials": lambda: figure}, {"trials": lambda: table}).write(scratch)
+        results = Results()
+        results.add("trials", table, figure)
+        results.write(scratch)
     print(f"Wrote {folder / 'trials.png'} and trials.csv, with {len(table):,} rows")
     if not table["complete"].all():
         print(f"These are only the first {table['trial'].max():,} trials; see record.each_trial.")
